@@ -1,0 +1,1 @@
+"""Rankings, verdicts and the report, read from the ledger."""

@@ -1,0 +1,1 @@
+"""A source to split, encoded arrays and the fitted encoder."""

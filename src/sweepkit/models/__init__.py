@@ -1,0 +1,1 @@
+"""A model section to a Keras model."""

@@ -1,0 +1,1 @@
+"""The loop that joins search, pool and ledger."""

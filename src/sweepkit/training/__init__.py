@@ -1,0 +1,1 @@
+"""One trial: epochs, checkpoints and the tuned paths."""
