@@ -58,6 +58,7 @@ class Section(BaseModel):
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
         use_attribute_docstrings=True,
+        validate_default=True,
         defer_build=True,
     )
 
@@ -111,7 +112,7 @@ class Data(Source):
     """Columns to leave out."""
     image_size: Annotated[OneOrMore[Count], Field(min_length=1, max_length=2)] | None = None
     """Resize pictures to this side, or to [height, width]."""
-    augment: Augment = Augment.model_construct()
+    augment: Augment = Field(default_factory=Augment)
     """Random changes to training pictures."""
     vocab_size: Annotated[int, Field(ge=3)] = 20_000
     """The most words, or n-grams, to keep."""
@@ -287,7 +288,7 @@ class Settings(Section):
     direction: Direction = "minimize"
     data: Data | None = None
     model: Annotated[Model, Field(discriminator="type")] | None = None
-    train: Train = Train.model_construct()
+    train: Train = Field(default_factory=Train)
     script: Script | None = None
 
     @property
