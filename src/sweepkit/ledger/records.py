@@ -45,7 +45,7 @@ class Trial:
     """The first objective at the best epoch so far."""
     best_epoch: int | None = None
     covered: int = 0
-    """Epochs up to this one are final; later ones are provisional, and not to be mirrored."""
+    """This many epochs of `history` are final; the rest are provisional, and not to be mirrored."""
     generation: int = 0
     """Rises when final epochs are thrown away to start again, so that mirrors drop their copy."""
     attempts: int = 0
@@ -59,6 +59,15 @@ class Trial:
     version: int = 0
     """Rises with every save, across the trials of a sweep, so that readers can ask for what changed."""
     history: list[Epoch] = field(default_factory=list)
+    stored: int = field(default=0, compare=False, repr=False)
+    """How much of `history` the ledger has, so that a save writes only the rest."""
+
+    def rewind(self, epochs: int) -> None:
+        """Forget every epoch after the first `epochs`."""
+        del self.history[epochs:]
+        self.stored = min(self.stored, epochs)
+        self.generation += epochs < self.covered
+        self.covered = epochs
 
     @property
     def best(self) -> dict[str, float]:
