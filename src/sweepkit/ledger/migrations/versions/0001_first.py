@@ -28,7 +28,9 @@ def upgrade() -> None:
     op.create_table(
         "sweepkit_trials",
         sa.Column("id", sa.Integer, primary_key=True),
-        sa.Column("sweep_id", sa.ForeignKey("sweepkit_sweeps.id", ondelete="CASCADE"), nullable=False),
+        sa.Column(
+            "sweep_id", sa.Integer, sa.ForeignKey("sweepkit_sweeps.id", ondelete="CASCADE"), nullable=False
+        ),
         *(
             sa.Column(name, sa.Text, nullable=False)
             for name in ("key", "point", "params", "settings", "facts", "state")
@@ -47,7 +49,9 @@ def upgrade() -> None:
     )
     op.create_table(
         "sweepkit_epochs",
-        sa.Column("trial_id", sa.ForeignKey("sweepkit_trials.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column(
+            "trial_id", sa.Integer, sa.ForeignKey("sweepkit_trials.id", ondelete="CASCADE"), primary_key=True
+        ),
         sa.Column("epoch", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("time", sa.Double, nullable=False),
         sa.Column("scores", sa.Text, nullable=False),
@@ -55,7 +59,9 @@ def upgrade() -> None:
     )
     op.create_table(
         "sweepkit_cursors",
-        sa.Column("sweep_id", sa.ForeignKey("sweepkit_sweeps.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column(
+            "sweep_id", sa.Integer, sa.ForeignKey("sweepkit_sweeps.id", ondelete="CASCADE"), primary_key=True
+        ),
         sa.Column("mirror", sa.Text, primary_key=True),
         sa.Column("item", sa.Text, primary_key=True),
         sa.Column("place", sa.Text, nullable=False),

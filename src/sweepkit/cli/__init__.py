@@ -1,0 +1,25 @@
+"""The `sweep` command. Each command imports what it needs when it runs, so that start-up stays quick."""
+
+import sys
+
+import typer
+
+from sweepkit.errors import SweepError
+
+app = typer.Typer(
+    help="Hyperparameter sweeps for Keras. Start with: sweep run cnn_dropout.yaml",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    from sweepkit.credentials import redact
+
+    try:
+        app(prog_name="sweep")
+    except SweepError as error:
+        print(redact(str(error)), file=sys.stderr)
+        sys.exit(error.exit_code)
