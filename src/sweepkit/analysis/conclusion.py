@@ -1,0 +1,159 @@
+"""What a sweep found, in sentences that the terminal, the JSON and the report share."""
+
+from dataclasses import dataclass
+from statistics import median
+
+from sweepkit.analysis import wording
+from sweepkit.analysis.advice import advice
+from sweepkit.analysis.effects import Effect, effects
+from sweepkit.analysis.ranking import LEVEL, Standing, Tier, measure, sign
+from sweepkit.analysis.review import Review
+from sweepkit.analysis.verdict import validation_noise
+from sweepkit.analysis.wording import count, listing, number, trial_numbers
+from sweepkit.ledger.records import Trial
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    headline: str
+    scores: list[str]
+    """The winner's, and how sure its lead is."""
+    curves: list[str]
+    effects: list[Effect]
+    findings: list[str]
+    """One sentence for each of the effects."""
+    advice: list[str]
+
+
+def conclude(review: Review) -> Conclusion:
+    found = effects(review)
+    winner = review.winner
+    scores = [*_scores(review, winner), _ties(review, winner), _front(review)] if winner else []
+    return Conclusion(
+        _headline(review),
+        [sentence for sentence in scores if sentence],
+        _curves(review),
+        found,
+        [_finding(review, effect) for effect in found],
+        advice(review, found),
+    )
+
+
+def _headline(review: Review) -> str:
+    winner, done = review.winner, review.sweep.state in ("complete", "failed", "cancelled")
+    if winner is None:
+        return "No trial completed." if done else "No trial has finished yet."
+    title = "Winner" if review.sweep.best is not None or review.sweep.state == "complete" else "Best so far"
+    described = wording.describe(winner)
+    return f"{title}: trial {winner.number}" + (f" ({described})" if described else "")
+
+
+def _scores(review: Review, winner: Trial) -> list[str]:
+    sweep, standing = review.sweep, review.standing(winner)
+    line = f"{sweep.objective} {number(winner.value)}"
+    if len(winner.history) > 1:
+        line += f" at epoch {winner.best_epoch} of {winner.history[-1].epoch}"
+    name = sweep.objective.removeprefix("val_")
+    if (baseline := winner.facts.get("baseline", {}).get(name)) is not None:
+        line += f" (baseline {number(baseline)})"
+    if standing and (standing.margin is not None or standing.tier == Tier.FINALIST):
+        seeds = count(len(standing.values), "fresh seed" if standing.trials[0].confirms else "seed")
+        line += f"; its setting averages {mean(standing)} over {seeds}"
+    test = ", ".join(f"{name} {number(value)}" for name, value in (sweep.test or {}).items())
+    return [f"{line}.", f"Test: {test}." if test else ""]
+
+
+def mean(standing: Standing) -> str:
+    return number(standing.mean) + ("" if standing.margin is None else f" ± {number(standing.margin)}")
+
+
+def _ties(review: Review, winner: Trial) -> str:
+    compared = [standing for standing in review.standings if standing.tied is not None]
+    tied = [_name(standing) for standing in compared if standing.tied]
+    if tied:
+        return f"Cannot be told apart from it (at the {LEVEL:.0%} level): {listing(tied, 4)}."
+    if compared:
+        others = count(
+            len(compared), "other finalist" if compared[0].tier == Tier.FINALIST else "other setting"
+        )
+        return f"It beats the {others} by more than luck (at the {LEVEL:.0%} level)."
+    noise = validation_noise(winner, review.sweep.objective)
+    if noise is None or winner.value is None:
+        return ""
+    others_done = (standing for standing in review.standings[1:] if standing.tier < Tier.PRUNED)
+    close = [standing.trials[0] for standing in others_done if abs(standing.mean - winner.value) <= 2 * noise]
+    if not close:
+        return ""
+    return (
+        f"Its lead over {trial_numbers(close)} is within the validation set's noise (± {number(2 * noise)}),"
+        " and may be luck: `search.repeats` or `search.confirm` would tell."
+    )
+
+
+def _name(standing: Standing) -> str:
+    trial = standing.trials[0]
+    return f"trial {trial.number} ({wording.describe(trial)})" if trial.params else f"trial {trial.number}"
+
+
+def _front(review: Review) -> str:
+    if not review.front:
+        return ""
+    names = [name for name, _ in review.sweep.objectives]
+    choices = [
+        f"trial {standing.trials[0].number} ({', '.join(number(measure(standing, name)) for name in names)})"
+        for standing in review.front
+    ]
+    return f"Best trade-offs of {listing(names)}: {listing(choices)}."
+
+
+def _curves(review: Review) -> list[str]:
+    lines = [_overfitting(review)]
+    for verdict, words in (
+        ("still_improving", "Still improving at the last epoch"),
+        ("not_learning", "No better than the baseline"),
+        ("diverged", "Diverged"),
+    ):
+        if trials := [
+            trial
+            for trial in review.with_verdict(verdict)
+            if trial.state in ("complete", "diverged") or verdict == "not_learning"
+        ]:
+            lines.append(f"{words}: {trial_numbers(trials)}.")
+    for state in ("failed", "invalid"):
+        if trials := [trial for trial in review.trials if trial.state == state]:
+            reason = f" Trial {trials[0].number}: {trials[0].reason}" if trials[0].reason else ""
+            lines.append(f"{state.capitalize()}: {trial_numbers(trials)}.{reason}")
+    return [line for line in lines if line]
+
+
+def _overfitting(review: Review) -> str:
+    judged = [reading for reading in review.readings.values() if reading.verdict and reading.gap is not None]
+    onsets = {trial: reading.onset for trial, reading in review.readings.items() if reading.onset}
+    if not onsets:
+        return "No trial overfitted." if judged else ""
+    if len(onsets) <= 6:
+        return f"Overfitted: {listing([f'trial {n} from epoch {onset}' for n, onset in onsets.items()])}."
+    first, last = min(onsets.values()), max(onsets.values())
+    when = f"{first}" if first == last else f"{median(onsets.values()):.0f} or so ({first} to {last})"
+    return f"Overfitted: {len(onsets):,} of {count(len(review.trials), 'trial')}, from epoch {when}."
+
+
+def _finding(review: Review, effect: Effect) -> str:
+    """From the worst level to the best."""
+    name, way = wording.short_names(review.parameters)[effect.path], sign(review.sweep.direction)
+    scored = [level for _, level in sorted(effect.scored, key=lambda pair: way * pair[0])]
+    if len(scored) < 2:
+        return (
+            f"{name}: every trial diverged at {listing([x.label for x in effect.levels if x.score is None])}."
+        )
+    best, worst = scored[0], scored[-1]
+    if best.score == worst.score:
+        return f"{name} made no difference to {review.sweep.objective}."
+    changes = [f"{review.sweep.objective} {number(worst.score)} → {number(best.score)}"]
+    if best.gap is not None and worst.gap is not None:
+        changes.append(f"gap {number(worst.gap)} → {number(best.gap)}")
+    if best.overfit or worst.overfit:
+        changes.append(
+            f"overfit {worst.overfit} of {len(worst.trials)} → {best.overfit} of {len(best.trials)}"
+        )
+    return f"{name} {worst.label} → {best.label}: {', '.join(changes)}."
