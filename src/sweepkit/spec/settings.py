@@ -130,6 +130,8 @@ class Data(Source):
     """Reduce words to their dictionary form."""
     language: Annotated[str, Fixed()] = "en"
     """The language for stop words and lemmas."""
+    token_ids: Annotated[bool | None, Fixed()] = None
+    """Whether an .npz file's integer rows are token ids. Default: for models known to embed them."""
 
 
 class Family(Section):
