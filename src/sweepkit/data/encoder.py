@@ -1,0 +1,76 @@
+"""The fitted encoder: raw rows in, the model's inputs out, exactly as in training."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from sweepkit.data.arrays import Scaler, TokenIds
+from sweepkit.data.prepared import Array, Bag, DataInfo, Inputs
+from sweepkit.data.vocabulary import Vocabulary
+from sweepkit.data.words import tokenise
+from sweepkit.errors import InputError
+
+VERSION = 1
+
+
+class Transform(Protocol):
+    """A dataclass of plain values that was fitted on the training rows."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def encode(self, x: Any, rows: Array, /) -> Iterator[Inputs]:
+        """These rows of `x`, a piece at a time; one empty piece for no rows."""
+
+
+@dataclass(frozen=True)
+class Encoder:
+    info: DataInfo
+    transform: Transform
+    layout: dict[str, Any]
+    """For a table: its `columns`, `target`, `text` and `encoding`."""
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        try:
+            saved = json.loads(Path(path).read_bytes())
+            if saved["version"] > VERSION:
+                raise InputError(f"{path} was written by a newer sweepkit. Upgrade to read it.")
+            info = DataInfo(**{**saved["info"], "input_shape": tuple(saved["info"]["input_shape"])})
+            return cls(info, _transform_type(saved["type"])(**saved["transform"]), saved["layout"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"Cannot read the encoder {path} ({error}). Export the model again.") from error
+
+    def save(self, path: Path) -> None:
+        fitted = {"type": type(self.transform).__name__, "transform": asdict(self.transform)}  # type: ignore[call-overload]
+        path.write_text(
+            json.dumps({"version": VERSION, "info": asdict(self.info), "layout": self.layout, **fitted})
+        )
+
+    def encode(self, raw: Any) -> Inputs:
+        """Texts, a table, an array, or pictures as paths or PIL images."""
+        x = tokenise(raw, len(raw))[0] if isinstance(self.transform, Vocabulary) else np.asarray(raw)
+        return joined(list(self.transform.encode(x, np.arange(len(x)))))
+
+
+def joined(pieces: list[Any]) -> Inputs:
+    if not isinstance(pieces[0], Bag):
+        return np.concatenate(pieces)
+    offsets = np.cumsum(np.concatenate([[0], *(np.diff(bag.offsets) for bag in pieces)]))
+    columns, values = (
+        np.concatenate([bag.columns for bag in pieces]),
+        np.concatenate([bag.values for bag in pieces]),
+    )
+    return Bag(offsets, columns, values, pieces[0].width)
+
+
+def _transform_type(name: str) -> Any:
+    if name == "Features":
+        from sweepkit.data.features import Features
+
+        return Features
+    return {known.__name__: known for known in (Scaler, TokenIds, Vocabulary)}[name]
