@@ -10,6 +10,8 @@ from sweepkit.errors import InputError
 
 # `${NAME}` is left for a shell that the command itself starts; `{{name}}` is the text `{name}`.
 PLACEHOLDER = re.compile(r"\{(\{[A-Za-z_][\w.-]*\})\}|(?<!\$)\{([A-Za-z_][\w.-]*)\}")
+# The word `{--name}` is `--name=value`; for a boolean it is `--name`, or no word at all.
+FLAG = re.compile(r"\{--([A-Za-z_][\w.-]*)\}")
 
 
 def words(command: str | list[str]) -> list[str]:
@@ -25,7 +27,8 @@ def words(command: str | list[str]) -> list[str]:
 def unknown_names(command: str | list[str], names: Iterable[str]) -> list[str]:
     """The placeholders that no parameter fills. `names` are the keys of `params`; `a` also fills `{a.b}`."""
     known = {"seed", "params", *names}
-    used = [name for word in words(command) for _, name in PLACEHOLDER.findall(word) if name]
+    plain = [word.replace("--", "", 1) if FLAG.fullmatch(word) else word for word in words(command)]
+    used = [name for word in plain for _, name in PLACEHOLDER.findall(word) if name]
     return [name for name in dict.fromkeys(used) if name not in known and name.split(".")[0] not in known]
 
 
@@ -33,15 +36,20 @@ def filled(command: str | list[str], params: Mapping[str, Any], seed: int) -> li
     """The words with every placeholder replaced. A value never splits its word."""
     values = {"seed": seed, "params": dict(params), **_by_path(params)}
 
-    def value(match: re.Match[str]) -> str:
-        if match[1]:
-            return match[1]
-        if match[2] not in values:
-            raise InputError(f"The command uses {match[0]}, which is not under `script.params`.")
-        found = values[match[2]]
-        return json.dumps(found) if isinstance(found, dict | list) else str(found)
+    def text(name: str) -> str:
+        if name not in values:
+            raise InputError(f"The command uses {{{name}}}, which is not under `script.params`.")
+        return json.dumps(values[name]) if isinstance(values[name], dict | list) else str(values[name])
 
-    return [PLACEHOLDER.sub(value, word) for word in words(command)]
+    done = []
+    for word in words(command):
+        if not (flag := FLAG.fullmatch(word)):
+            done.append(PLACEHOLDER.sub(lambda match: match[1] or text(match[2]), word))
+        elif not isinstance(values.get(flag[1]), bool):
+            done.append(f"--{flag[1]}={text(flag[1])}")
+        elif values[flag[1]]:
+            done.append(f"--{flag[1]}")
+    return done
 
 
 def _by_path(params: Mapping[str, Any]) -> dict[str, Any]:
