@@ -1,0 +1,115 @@
+"""Checking one written value against one field of a section."""
+
+import functools
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from sweepkit.spec.problems import suggestion
+from sweepkit.spec.settings import Fixed, Section
+
+_UNSET = ("off", "none", "no", "false", "auto")
+_WANTED = {
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "string": "text",
+    "list": "a list",
+    "dict": "a mapping",
+}
+
+
+class Mistake(Exception):
+    """What is wrong with a value, and what to write instead."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """`annotation` is `Any` under `params` and in a layer's arguments, where no type is known."""
+
+    annotation: Any = Any
+    searchable: bool = True
+
+    @classmethod
+    @functools.cache
+    def of(cls, section: type[Section], key: str) -> "Field":
+        info = section.model_fields[key]
+        annotation = Annotated[info.annotation, *info.metadata] if info.metadata else info.annotation
+        return cls(annotation, searchable=Fixed() not in info.metadata)
+
+    @functools.cached_property
+    def _adapter(self) -> TypeAdapter[Any]:
+        # A column may be called 2024, but `validation: 1.5` is a bad fraction and not a path.
+        config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=float not in self._options)
+        return TypeAdapter(self.annotation, config=config)
+
+    @functools.cached_property
+    def _options(self) -> list[Any]:
+        return _alternatives(self.annotation)
+
+    @property
+    def takes_list(self) -> bool:
+        return any(get_origin(option) is list for option in self._options)
+
+    @property
+    def takes_mapping(self) -> bool:
+        return any(get_origin(option) is dict for option in self._options)
+
+    @property
+    def section(self) -> type[Section] | None:
+        return next(
+            (one for one in self._options if isinstance(one, type) and issubclass(one, Section)), None
+        )
+
+    def check(self, value: Any) -> Any:
+        """The value in the field's own type."""
+        truth = isinstance(value, bool) and not {bool, Any} & set(self._options)
+        try:
+            if not truth:
+                return self._adapter.validate_python(value)
+            problem = f"{str(value).lower()} does not fit here. Write {self._kinds()}."
+        except ValidationError as error:
+            problem = self._explain(value, error)
+        if type(None) in self._options and str(value).lower() in _UNSET:
+            return None
+        raise Mistake(problem)
+
+    def _words(self) -> list[str]:
+        return [
+            word for option in self._options if get_origin(option) is Literal for word in get_args(option)
+        ]
+
+    def _kinds(self) -> str:
+        names = {int: "int", float: "float", str: "string", bool: "bool", list: "list", dict: "dict"}
+        kinds = [names.get(get_origin(option) or option) for option in self._options]
+        return " or ".join(dict.fromkeys([*(_WANTED[kind] for kind in kinds if kind), *self._words()]))
+
+    def _explain(self, value: Any, error: ValidationError) -> str:
+        details = error.errors()
+        shown = "an empty value" if value is None else repr(value)[:80]
+        if isinstance(value, str) and self._words() and not {int, float} & set(self._options):
+            return f"{shown} is not known. {suggestion(value, self._words())}"
+        # Of a union's complaints, the useful one is from the member whose type matched.
+        matched = [one for one in details if not one["type"].endswith(("_type", "_parsing", "literal_error"))]
+        inner = [one for one in details if one["input"] != value]
+        if not matched and not inner:
+            comma = (
+                isinstance(value, str) and value.replace(",", "").replace(" ", "").replace(".", "").isdigit()
+            )
+            fix = " Decimals take a point, and a list takes [brackets]." if comma else ""
+            return f"{shown} does not fit here. Write {self._kinds()}.{fix}"
+        detail = (matched or inner)[0]
+        if detail["type"] == "string_pattern_mismatch":
+            return f"{detail['input']!r} does not have the right form, which is {detail['ctx']['pattern']}."
+        wanted = detail["msg"].removeprefix("Input ").replace("should", "must", 1)
+        return f"{repr(detail['input'])[:80]} is not allowed: it {wanted[0].lower()}{wanted[1:]}."
+
+
+def _alternatives(annotation: Any) -> list[Any]:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _alternatives(arguments[0])
+    if origin in (None, Literal, list, dict):
+        return [annotation]
+    return [one for argument in arguments for one in _alternatives(argument)]
