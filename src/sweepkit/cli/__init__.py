@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from sweepkit.cli import tracking
 from sweepkit.errors import SweepError
 
 app = typer.Typer(
@@ -13,6 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(tracking.ui)
+app.command()(tracking.sync)
 
 
 def main() -> None:

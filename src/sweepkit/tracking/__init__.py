@@ -1,1 +1,1 @@
-"""Mirrors of the ledger in MLflow and TensorBoard."""
+"""Mirrors of the ledger in MLflow and TensorBoard, and the servers that show them."""

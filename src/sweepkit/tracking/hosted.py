@@ -1,0 +1,46 @@
+"""What runs inside the two servers' processes."""
+
+import os
+import sys
+import types
+from typing import Any
+
+from sweepkit.tracking.mlflow.address import QUIET
+
+
+def mlflow_app() -> Any:
+    """MLflow's Flask application: tracking, artifacts and the UI.
+
+    `mlflow server` wraps it in a second one, which adds an Assistant with a shell on the host, and starts a
+    job runner. We read the same variables as that command, and hand them on under their inner names.
+    """
+    store = os.environ["MLFLOW_BACKEND_STORE_URI"]
+    root = "mlflow-artifacts:/"
+    os.environ.update(
+        QUIET,
+        MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false",
+        _MLFLOW_SERVER_FILE_STORE=store,
+        _MLFLOW_SERVER_REGISTRY_STORE=store,
+        _MLFLOW_SERVER_ARTIFACT_ROOT=root,
+        _MLFLOW_SERVER_ARTIFACT_DESTINATION=os.environ["MLFLOW_ARTIFACTS_DESTINATION"],
+        _MLFLOW_SERVER_SERVE_ARTIFACTS="true",
+    )
+    from mlflow.server import app, handlers
+    from mlflow.store.db import utils
+
+    # Creates a new database, and migrates one that an earlier MLflow left.
+    utils._initialize_tables(utils.create_sqlalchemy_engine_with_retry(store))
+    handlers.initialize_backend_stores(store, store, root)
+    return app
+
+
+def tensorboard_main() -> None:
+    # With a module of this name in place, TensorBoard does without TensorFlow.
+    sys.modules["tensorboard.compat.notf"] = types.ModuleType("notf")
+    from tensorboard.main import run_main
+
+    run_main()
+
+
+if __name__ == "__main__":
+    tensorboard_main()

@@ -1,0 +1,1 @@
+"""The ledger as MLflow runs."""
