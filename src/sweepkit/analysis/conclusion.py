@@ -59,7 +59,7 @@ def _scores(review: Review, winner: Trial) -> list[str]:
     if standing and (standing.margin is not None or standing.tier == Tier.FINALIST):
         seeds = count(len(standing.values), "fresh seed" if standing.trials[0].confirms else "seed")
         line += f"; its setting averages {mean(standing)} over {seeds}"
-    test = ", ".join(f"{name} {number(value)}" for name, value in (sweep.test or {}).items())
+    test = wording.scores(sweep.test or {})
     return [f"{line}.", f"Test: {test}." if test else ""]
 
 

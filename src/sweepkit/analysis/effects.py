@@ -93,7 +93,7 @@ def _level(review: Review, path: str, trials: list[Trial]) -> Level:
     ]
     verdicts = [reading.verdict for _, reading in readings]
     return Level(
-        " to ".join(ends),
+        "\N{EN DASH}".join(ends),
         trials,
         median(scores) if scores else None,
         median(gaps) if gaps else None,

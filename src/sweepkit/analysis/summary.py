@@ -1,7 +1,7 @@
 """A sweep's results as JSON and as flat rows."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sweepkit.analysis.conclusion import conclude
@@ -62,6 +62,24 @@ def rows(sweep: Sweep, trials: Iterable[Trial]) -> list[dict[str, Any]]:
         row |= {"parameters": trial.measure("parameters")}
         table.append(finite(row | {name: value for name, value in trial.best.items() if name not in row}))
     return table
+
+
+def overview(sweep: Sweep, states: Mapping[str, int], value: float | None) -> dict[str, Any]:
+    """A sweep's line in `list`, from how many trials it has in each state and its winner's score."""
+    fields = (
+        "name",
+        "revision",
+        "title",
+        "state",
+        "objective",
+        "direction",
+        "best",
+        "planned",
+        "created",
+        "seconds",
+    )
+    line = {field: getattr(sweep, field) for field in fields}
+    return line | {"value": finite(value), "test": finite(sweep.test), "trials": dict(states)}
 
 
 def epoch_rows(trial: Trial) -> list[dict[str, Any]]:

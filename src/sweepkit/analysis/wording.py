@@ -41,6 +41,10 @@ def settings(params: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={setting(params[path])}" for path, name in short_names(params).items())
 
 
+def scores(values: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {number(value)}" for name, value in values.items())
+
+
 def describe(trial: Trial) -> str:
     """Its label and settings; empty if it has neither."""
     return ": ".join(filter(None, [trial.label, settings(trial.params)]))
@@ -74,3 +78,16 @@ def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def best_epoch(trial: Trial) -> str:
+    """`3/10`: the best, of those trained."""
+    return f"{trial.best_epoch or MISSING}/{trial.history[-1].epoch}" if trial.history else ""
+
+
+def status(trial: Trial, reading: Reading) -> tuple[str, str]:
+    """The verdict, or the state where that says more: as a key, and in words."""
+    cut_short = trial.state == "pruned" and reading.verdict in ("still_improving", "good_fit")
+    if reading.verdict and trial.state in ("complete", "running", "pruned") and not cut_short:
+        return reading.verdict, verdict(reading)
+    return trial.state, trial.state

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from sweepkit.cli import tracking
+from sweepkit.cli import analysis, tracking
 from sweepkit.errors import SweepError
 
 app = typer.Typer(
@@ -14,6 +14,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command("list")(analysis.list_sweeps)
+app.command()(analysis.show)
+app.command()(analysis.report)
+app.command()(analysis.compare)
 app.command()(tracking.ui)
 app.command()(tracking.sync)
 

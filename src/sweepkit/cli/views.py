@@ -3,9 +3,11 @@
 import re
 import shlex
 import shutil
+import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from rich import box
 from rich.cells import cell_len
@@ -13,12 +15,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sweepkit.analysis import wording
+from sweepkit.analysis import comparison, wording
+from sweepkit.analysis.comparison import Entry
 from sweepkit.analysis.conclusion import conclude, mean
 from sweepkit.analysis.review import Review
 from sweepkit.analysis.verdict import Reading, judge
 from sweepkit.analysis.wording import number
-from sweepkit.ledger.records import Sweep, Trial
+from sweepkit.ledger.records import UNFINISHED, Sweep, Trial
 
 STYLES = {
     "good_fit": "green",
@@ -103,6 +106,68 @@ def print_summary(console: Console, sweep: Sweep, trials: Iterable[Trial], limit
         console.print(plain(f"  {command}", "bold") + plain(f"  # {purpose}", "dim"), soft_wrap=True)
 
 
+def print_trial(console: Console, sweep: Sweep, trial: Trial) -> None:
+    """Its scores at every epoch, as many as fit: the objective and the losses first."""
+    console.print(plain(f"{sweep.title}, {trial_line(sweep, trial)}", "bold"))
+    facts = [f"{number(trial.facts['parameters'])} parameters"] if "parameters" in trial.facts else []
+    for name in ("baseline", "untrained"):
+        if trial.facts.get(name):
+            facts.append(f"{name}: {wording.scores(trial.facts[name])}")
+    if (gap := judge(trial).gap) is not None:
+        facts.append(f"gap {number(gap)}")
+    console.print(plain("; ".join(facts)))
+    if not trial.history:
+        return
+    recorded = dict.fromkeys(name for epoch in trial.history for name in epoch.scores)
+    names = sorted(
+        recorded, key=lambda name: (name != sweep.objective, not name.endswith("loss"), name[-4:] == "_sem")
+    )
+    marks = [f"{'* ' if epoch.epoch == trial.best_epoch else ''}{epoch.epoch}" for epoch in trial.history]
+    first = Column("epoch", marks)
+    columns = {
+        name: Column(stacked(name), [number(e.scores.get(name)) for e in trial.history]) for name in names
+    }
+    fitted, note = _fit(columns, console.width - first.width)
+    console.print()
+    console.print(build_table([first, *fitted], f"* best. {note}"))
+
+
+def print_comparison(console: Console, entries: list[Entry]) -> None:
+    """In as many tables as the terminal's width calls for."""
+    headings, *cells = zip(*comparison.table(entries), strict=True)
+    first = Column("", headings, left=True)
+    headers = [f"{entry.review.sweep.title}\ntrial {entry.trial.number}" for entry in entries]
+    waiting = list(map(Column, headers, cells))
+    at_once = max(1, (console.width - first.width) // (min(max(c.width for c in waiting), 24) + 2))
+    for start in range(0, len(waiting), at_once):
+        console.print(build_table([first, *waiting[start : start + at_once]]))
+        console.print()
+    console.print(plain(comparison.outcome(entries)))
+
+
+def sweep_table(sweeps: list[dict[str, Any]]) -> Table:
+    """From `summary.overview`."""
+
+    def progress(sweep: dict[str, Any]) -> str:
+        done = sum(amount for state, amount in sweep["trials"].items() if state not in UNFINISHED)
+        return f"{done}/{sweep['planned']}" if done < (sweep["planned"] or 0) else str(done)
+
+    return build_table(
+        [
+            Column("sweep", [sweep["title"] for sweep in sweeps], left=True),
+            Column("state", [sweep["state"] for sweep in sweeps], left=True),
+            Column("trials", [progress(sweep) for sweep in sweeps]),
+            Column("objective", [sweep["objective"] for sweep in sweeps], left=True),
+            Column("best", [number(sweep["value"]) for sweep in sweeps]),
+            Column(
+                "started",
+                [time.strftime("%Y-%m-%d %H:%M", time.localtime(s["created"])) for s in sweeps],
+                left=True,
+            ),
+        ]
+    )
+
+
 def print_section(console: Console, title: str, lines: Iterable[str]) -> None:
     console.print()
     console.print(plain(title, "bold"))
@@ -113,17 +178,13 @@ def print_section(console: Console, title: str, lines: Iterable[str]) -> None:
 
 
 def status(trial: Trial, reading: Reading) -> Text:
-    """The verdict, or the state where that says more."""
-    if trial.state == "pruned" and reading.verdict != "not_learning":
-        return plain("pruned", "dim")
-    if trial.state in ("complete", "running", "pruned") and reading.verdict:
-        return plain(wording.verdict(reading), STYLES[reading.verdict])
-    return plain(trial.state, STYLES.get(trial.state, "dim"))
+    kind, words = wording.status(trial, reading)
+    return plain(words, STYLES.get(kind, "dim"))
 
 
 def _trial_table(review: Review, limit: int, width: int) -> Table:
     running = [trial for trial in review.trials if trial.state == "running"]
-    finished = [trial for trial in review.ordered if trial.state not in ("running", "queued")]
+    finished = [trial for trial in review.ordered if trial.state not in UNFINISHED]
     if review.repeated and len(running) + len(finished) > limit:
         leaders = {standing.trials[0].number for standing in review.standings}
         finished = [t for t in finished if t.number in leaders or t.number not in review.places]
@@ -131,21 +192,25 @@ def _trial_table(review: Review, limit: int, width: int) -> Table:
     first = Column("trial", [_mark(review, trial) + str(trial.number) for trial in shown])
     results = _result_columns(review, shown)
     room = width - sum(column.width + 2 for column in (first, *results)) + 2
-    settings, left_out = [], []
-    for name, column in _setting_columns(review, shown).items():
-        if column.width + 2 <= room:
-            settings.append(column)
-            room -= column.width + 2
-        else:
-            left_out.append(name)
+    settings, left_out = _fit(_setting_columns(review, shown), room)
     notes = []
     if any(str(cell).startswith("=") for cell in first.cells):
         notes.append("= tied with the winner.")
     if len(shown) < len(review.trials):
         notes.append(f"{len(shown)} of {len(review.trials):,} trials.")
-    if left_out:
-        notes.append(f"No room for {wording.listing(left_out)}.")
-    return build_table([first, *settings, *results], " ".join(notes))
+    return build_table([first, *settings, *results], " ".join([*notes, left_out]).strip())
+
+
+def _fit(columns: dict[str, Column], room: int) -> tuple[list[Column], str]:
+    """Those that fit, and a sentence that names the rest."""
+    fitted, left_out = [], []
+    for name, column in columns.items():
+        if column.width + 2 <= room:
+            fitted.append(column)
+            room -= column.width + 2
+        else:
+            left_out.append(name)
+    return fitted, f"No room for {wording.listing(left_out)}." if left_out else ""
 
 
 def _mark(review: Review, trial: Trial) -> str:
@@ -186,8 +251,7 @@ def _result_columns(review: Review, shown: list[Trial]) -> list[Column]:
     if review.repeated:
         standings = [review.standing(trial) for trial in shown]
         columns.append(Column("mean of\nseeds", [mean(s).replace(" ", "") if s else "" for s in standings]))
-    epochs = [f"{t.best_epoch or '-'}/{t.history[-1].epoch}" if t.history else "" for t in shown]
-    columns.append(Column("best\nepoch", epochs))
+    columns.append(Column("best\nepoch", [wording.best_epoch(trial) for trial in shown]))
     if any(reading.gap is not None for reading in readings):
         columns.append(Column("gap", [number(reading.gap) for reading in readings]))
     return [*columns, Column("verdict", list(map(status, shown, readings)), left=True)]
