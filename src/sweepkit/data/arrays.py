@@ -24,13 +24,15 @@ SUFFIXES: dict[Part, tuple[str, ...]] = {
 LARGEST_TOKEN_ID = 10_000_000
 
 
-def load_arrays(path: Path, scratch: Path | None = None) -> dict[str, Array]:
+def load_arrays(
+    path: Path, scratch: Path | None = None, wanted: tuple[str, ...] = ("x", "y")
+) -> dict[str, Array]:
     """An .npz file's arrays by lower-case name, mapped from unnamed files so that any size fits."""
     arrays = {}
     try:
         with zipfile.ZipFile(path) as archive:
             for name in archive.namelist():
-                if name.lower().startswith(("x", "y", "arr_")):
+                if name.lower().startswith(wanted):
                     with archive.open(name) as packed, tempfile.NamedTemporaryFile(dir=scratch) as file:
                         shutil.copyfileobj(packed, file, 1 << 20)
                         file.flush()

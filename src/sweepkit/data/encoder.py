@@ -8,8 +8,10 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
+from sweepkit.data import raw
 from sweepkit.data.arrays import Scaler, TokenIds
 from sweepkit.data.prepared import Array, Bag, DataInfo, Inputs
+from sweepkit.data.sources import Form
 from sweepkit.data.vocabulary import Vocabulary
 from sweepkit.data.words import tokenise
 from sweepkit.errors import InputError
@@ -32,7 +34,7 @@ class Encoder:
     info: DataInfo
     transform: Transform
     layout: dict[str, Any]
-    """For a table: its `columns`, `target`, `text` and `encoding`."""
+    """For a table: its columns, their roles and how its file was read."""
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -51,10 +53,39 @@ class Encoder:
             json.dumps({"version": VERSION, "info": asdict(self.info), "layout": self.layout, **fitted})
         )
 
-    def encode(self, raw: Any) -> Inputs:
+    @property
+    def origin(self) -> Form:
+        """What the model was trained on."""
+        if isinstance(self.transform, Vocabulary):
+            return "texts"
+        if isinstance(self.transform, Scaler) and not self.transform.mean:
+            return "pictures"
+        return "table" if self.layout else "arrays"
+
+    def encode(self, rows: Any) -> Inputs:
         """Texts, a table, an array, or pictures as paths or PIL images."""
-        x = tokenise(raw, len(raw))[0] if isinstance(self.transform, Vocabulary) else np.asarray(raw)
+        x: Any
+        if self.origin == "texts":
+            texts = raw.as_texts(rows, self.layout)
+            x = tokenise(texts, len(texts))[0]
+        elif self.origin == "table":
+            x = raw.as_table(rows)
+        elif self.origin == "pictures":
+            x = raw.as_pictures(rows, self.info.input_shape)
+        else:
+            x = (
+                raw.as_token_ids(rows)
+                if self.info.kind == "tokens"
+                else raw.as_array(rows, self.info.input_shape)
+            )
         return joined(list(self.transform.encode(x, np.arange(len(x)))))
+
+    def read(self, path: str | Path, notes: list[str] | None = None) -> Any:
+        """The rows of a file or folder, for `encode`. Picture files come back as a list of their paths.
+
+        Anything that the user should know, such as lines skipped, is appended to `notes`.
+        """
+        return raw.read_raw(Path(path), self.origin, self.layout, [] if notes is None else notes)
 
 
 def joined(pieces: list[Any]) -> Inputs:

@@ -31,8 +31,6 @@ def preparation_key(settings: Settings) -> str:
         own = {"max_length"} if settings.text_as == "tokens" else {"ngrams"}
         shaping |= data.model_dump(include=WORDS | own)
         shaping["weighting"] = settings.text_as == "bag" and (data.weighting or "binary")
-    if source_form == "table":
-        shaping |= data.model_dump(include={"features", "ignore"})
     if source_form != "pictures" and (vectors := embeddings_file(settings)):
         shaping["embeddings"] = fingerprint(vectors)
     return digest(shaping)
@@ -42,7 +40,9 @@ def rows_key(settings: Settings) -> str:
     """Equal for settings that read the same rows and split them the same way."""
     data = data_of(settings)
     content = fingerprint(data.source)
-    reading = data.model_dump(include={"task", "positive", "group", "order_by", "image_size"})
+    reading = data.model_dump(
+        include={"task", "positive", "group", "order_by", "features", "ignore", "image_size"}
+    )
     reading |= {part: repr(getattr(data, part)) for part in HELD_OUT}
     for part, source in {"train": data, **supplied(data)}.items():
         reading[part] = _described(source)

@@ -1,8 +1,12 @@
 """Read a spec's sources, whatever their form, into one dataset."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from sweepkit.data.arrays import read_npz
+from sweepkit.data.folders import read_pictures, read_texts
 from sweepkit.data.keys import fingerprint
 from sweepkit.data.prepared import Kind, Part
 from sweepkit.data.rows import Dataset, Reading, Rows
@@ -21,6 +25,10 @@ def load(settings: Settings, reading: Reading) -> Dataset:
             reading.notes.append(f"The source's own {part} part is not used, because `data.{part}` is set.")
     for part, source in supplied(data).items():
         dataset.parts[part] = _held_out(part, source, data, dataset, reading)
+    if dataset.layout and dataset.kind:
+        from sweepkit.data.tables import identify_copies
+
+        identify_copies(dataset)
     return dataset
 
 
@@ -63,9 +71,30 @@ def _held_out(part: Part, source: Source, data: Data, main: Dataset, reading: Re
 def _parts(
     source: Source, data: Data, kind: Kind | None, like: Rows | None, reading: Reading
 ) -> dict[Part, Rows]:
-    path = Path(source.source)
+    path, source_form = Path(source.source), form(source.source, fingerprint(source.source))
     if source.source in NAMED_SETS:
         from sweepkit.data.named import read_named
 
-        return read_named(source.source, reading)
-    return read_npz(path, reading.scratch)
+        parts = read_named(source.source, reading)
+    elif source_form == "arrays":
+        parts = read_npz(path, reading.scratch)
+    elif source_form == "texts":
+        return read_texts(source, reading)
+    elif kind == "image" and (like is None or like.x.dtype == np.uint8):
+        return read_pictures(path, data.image_size, like, reading)
+    else:
+        raise InputError(f"{path} holds pictures, but the training rows are not uint8 pictures.")
+    if kind == "image" and data.image_size:
+        return {part: _resized(rows, data.image_size, reading) for part, rows in parts.items()}
+    return parts
+
+
+def _resized(rows: Rows, size: list[int], reading: Reading) -> Rows:
+    from sweepkit.data.pictures import decode_all
+
+    channels = (*rows.x.shape, 1)[3]
+    if rows.x.dtype != np.uint8 or channels > 4:
+        raise InputError(
+            "`data.image_size` needs uint8 pictures, channels last. Resize these before saving them."
+        )
+    return replace(rows, x=decode_all(rows.x, (size[0], size[-1], channels), reading))

@@ -1,0 +1,83 @@
+"""From a file to its text."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from sweepkit.data.sources import is_hidden
+from sweepkit.errors import InputError
+
+UNICODE = ["utf_8", "utf_16", "utf_32"]
+WESTERN = ["cp1252", "latin_1"]
+
+
+def _only_member(path: Path, _mode: str) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if name[-1] != "/" and not is_hidden(Path(name).name)]
+        if len(names) != 1:
+            raise InputError(
+                f"{path} holds {len(names)} files. Unpack it, and name the file or folder to use."
+            )
+        return archive.open(names[0])
+
+
+OPENERS: dict[str, Callable[[Path, str], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _only_member,
+}
+
+
+def inner_suffix(path: Path) -> str:
+    """`.csv` for both `a.csv` and `a.CSV.gz`."""
+    return (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+            yield file
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def read_text(path: Path, encoding: str | None = None, notes: list[str] | None = None) -> str:
+    """Unicode is recognised; anything else is taken to be in `encoding`, by default a Western European one."""
+    from charset_normalizer import from_bytes
+
+    with unpacked(path) as file:
+        content = file.read()
+    candidates = UNICODE + ([_codec(encoding)] if encoding else WESTERN)
+    best = from_bytes(content, cp_isolation=candidates, preemptive_behaviour=False).best()
+    if best is None:
+        raise InputError(
+            f"{path} is not text in {encoding or 'a Unicode or Western European encoding'}. "
+            "Save it as UTF-8, or name its encoding in `data.encoding`."
+        )
+    if notes is not None and not encoding and best.encoding in WESTERN:
+        notes.append(f"{path.name} is not UTF-8, and was read as Latin-1; `data.encoding` changes that.")
+    return str(best)
+
+
+def text_lines(text: str) -> Iterator[str]:
+    """Lines with their ends, whichever system wrote them; `str.splitlines` would also cut at form feeds."""
+    return (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+
+
+def _codec(encoding: str) -> str:
+    try:
+        return codecs.lookup(encoding).name.removesuffix("-sig")
+    except LookupError as error:
+        raise InputError(
+            f"`encoding: {encoding}` is not known. Try utf-8, latin-1, cp1251 or shift_jis."
+        ) from error
