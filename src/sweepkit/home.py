@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from sweepkit.files import digest
+
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
@@ -68,3 +70,7 @@ class Home:
         from filelock import FileLock
 
         return FileLock(self.root / "locks" / f"{name}.lock", thread_local=False)
+
+    def sweep_lock(self, owner: str, name: str) -> "BaseFileLock":
+        """Held by whoever writes any revision of this sweep."""
+        return self.lock(f"sweep-{digest([owner, name])}")

@@ -56,6 +56,7 @@ def test_all_mistakes_are_reported_at_once_with_line_and_likely_key(mistakes_in)
         ("script: x\nsearch: {objective: bleu}", "Add `direction: maximize`"),
         ("script: {command: 'x {lr}'}", "{lr} is not under `params`"),
         ("script: {command: x, params: {p: {min: 0, max: 1}}}", "0 to 1 is ambiguous"),
+        ("search: {sampler: cmaes, objective: [val_loss, seconds]}", "follows one objective"),
         ("script: x\nmodel: mlp", "Remove one of the two"),
         ("resources: {gpus: 2}", "less than or equal to 1"),
     ],

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from sweepkit.cli import analysis, tracking
+from sweepkit.cli import analysis, doctor, manage, run, serving, tracking
 from sweepkit.errors import SweepError
 
 app = typer.Typer(
@@ -14,12 +14,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(run.run)
+app.command()(run.check)
+app.command()(manage.init)
 app.command("list")(analysis.list_sweeps)
 app.command()(analysis.show)
+app.command()(manage.logs)
 app.command()(analysis.report)
 app.command()(analysis.compare)
+app.command()(serving.predict)
+app.command()(serving.export)
+app.command("import")(serving.import_wandb)
 app.command()(tracking.ui)
 app.command()(tracking.sync)
+app.command()(manage.delete)
+app.command()(manage.schema)
+app.command()(doctor.doctor)
 
 
 def main() -> None:

@@ -20,6 +20,10 @@ def read_objectives(search: Search, own_scores: bool, problems: Problems) -> lis
         problems.add(
             place, f"the first objective picks the best epoch: put a score before {search.objective[0]}."
         )
+    if search.sampler == "cmaes" and len(search.objective) > 1:
+        problems.add(
+            ("search", "sampler"), "`cmaes` follows one objective. For several, use `tpe` or `nsga2`."
+        )
     given = search.direction or []
     if given and len(given) != len(search.objective):
         problems.add(("search", "direction"), f"give one for each of the {len(search.objective)} objectives.")

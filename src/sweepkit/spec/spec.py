@@ -84,11 +84,13 @@ class Spec:
                 yield point
 
     def allows(self, point: Point) -> bool:
-        early = [one for one in self.constraints_on(point.idle) if PARAMETERS not in names_in(one)]
-        return not early or broken(early, point.settings) is None
+        constraints = self.constraints_on(point, of_size=False)
+        return not constraints or broken(constraints, point.settings) is None
 
-    def constraints_on(self, idle: frozenset[str]) -> list[str]:
-        return [one for one in self.search.constraints if not names_in(one) & idle]
+    def constraints_on(self, point: Point, of_size: bool) -> list[str]:
+        """Those `of_size` name `parameters`, which is known only once the model is built."""
+        named = ((one, names_in(one)) for one in self.search.constraints)
+        return [one for one, names in named if (PARAMETERS in names) == of_size and not names & point.idle]
 
     def shown(self, point: Point) -> Point:
         """With the values that explicit points change among its parameters, so that trials can be compared."""
