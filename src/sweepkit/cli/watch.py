@@ -108,7 +108,7 @@ def _opening(sweep: Sweep, trials: list[Trial]) -> list[str]:
 
 
 def _status(sweep: Sweep, trials: list[Trial]) -> RenderableType:
-    states = Counter(trial.state for trial in trials)
+    states: Counter[str] = Counter(trial.state for trial in trials)
     done = len(trials) - sum(states[state] for state in UNFINISHED)
     total = max(sweep.planned or 0, len(trials))
     text = f"{done:,}{f' of {total:,}' if sweep.planned else ''} done, {states['running']} running"

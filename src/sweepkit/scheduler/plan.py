@@ -62,10 +62,8 @@ def sources_of(spec: Spec) -> str:
 
 def _capture(spec: Spec, examples: list[Settings], store: Path) -> Code | None:
     builders = [name for settings in examples if (name := getattr(settings.model, "builder", None))]
-    script = examples[0].script
-    return capture(
-        spec.folder, [*builders, *_choices(spec, "model.builder")], script and script.command, store
-    )
+    command = examples[0].script.command if examples[0].script else None
+    return capture(spec.folder, [*builders, *_choices(spec, "model.builder")], command, store)
 
 
 def _choices(spec: Spec, name: str) -> list[str]:

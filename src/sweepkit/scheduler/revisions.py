@@ -71,7 +71,7 @@ def _facts(plan: Plan) -> dict[str, Any]:
     for package in _PACKAGES:
         with suppress(importlib.metadata.PackageNotFoundError):
             versions[package] = importlib.metadata.version(package)
-    facts = {"sampler": spec.sampler, "pruner": spec.pruner, "versions": versions}
+    facts: dict[str, Any] = {"sampler": spec.sampler, "pruner": spec.pruner, "versions": versions}
     if plan.data:
         facts |= {"data": asdict(plan.data[0]), "sources": plan.sources}
     if code:

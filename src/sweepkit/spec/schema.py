@@ -5,7 +5,7 @@ from typing import Any
 from sweepkit.spec.fields import Field
 from sweepkit.spec.grammar import FAMILIES
 from sweepkit.spec.sections import Heading, Resources, Search, Tracking
-from sweepkit.spec.settings import Augment, Data, Model, Script, Train
+from sweepkit.spec.settings import Augment, Data, Model, Script, Section, Train
 
 _NUMBER = {"type": "number"}
 _OFF = {"enum": ["off", "none", "auto", False]}
@@ -26,7 +26,7 @@ class _Document(Heading):
 def json_schema() -> dict[str, Any]:
     schema = _Document.model_json_schema()
     definitions = schema["$defs"]
-    searched = (Data, Augment, Train, Script, *FAMILIES.values())
+    searched: tuple[type[Section], ...] = (Data, Augment, Train, Script, *FAMILIES.values())
     for section in (*searched, Search, Resources):
         for key, entry in definitions[section.__name__]["properties"].items():
             field = Field.of(section, key)
