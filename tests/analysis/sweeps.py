@@ -4,6 +4,7 @@ import itertools
 import math
 import random
 
+from sweepkit.ledger.records import Epoch, Trial
 from tests.records import make_sweep, make_trial
 
 FACTS = {
@@ -79,3 +80,74 @@ def sampled(size, epochs=12, name="demo", **fields):
         params, facts = dict(zip(space, values, strict=True)), {**FACTS, "parameters": 795 * units + 10}
         trials.append(make_trial(number, scores, params=params, facts=facts))
     return finished(make_sweep(name, space=space, facts={"sampler": "random", "data": {}}, **fields), trials)
+
+
+def script():
+    """Trials that report one number each, and no curve."""
+    space = {"script.params.depth": {"values": [2, 4, 8]}}
+    trials = [
+        Trial(0, number, "", str(depth), {"script.params.depth": depth}, {}, state="complete", value=score,
+              best_epoch=1, history=[Epoch(1, 0, {"score": score})])
+        for number, (depth, score) in enumerate([(2, 61.0), (4, 70.5), (8, 74.25)])
+    ]  # fmt: skip
+    return make_sweep("script", objectives=[("score", "maximize")], space=space, state="complete"), trials
+
+
+def hostile(text):
+    """A sweep with this text wherever a user's words can go."""
+    sweep, trials = grid()
+    sweep.name = sweep.error = text
+    sweep.details["confusion"] = {"labels": [text, "plain"], "counts": [[5, 1], [2, 7]]}
+    sweep.objectives = [("val_loss", "minimize"), (text, "minimize")]
+    for trial in trials:
+        trial.label = text
+        trial.params[f"model.params.{text}"] = text + str(trial.number % 2)
+        for epoch in trial.history:
+            epoch.scores[text] = trial.number
+    trials[3].state, trials[3].reason = "failed", text
+    return sweep, trials
+
+
+def troubled():
+    """Every state that a trial can be in, in a sweep that still runs."""
+    sweep, trials = grid(rates=(1e-3, 2e-3, 3e-3))
+    sweep.state, sweep.test, sweep.details = "running", None, {}
+    flat = {"val_loss": [2.31] * 12, "train_loss": [2.3] * 12, "val_accuracy": [0.1] * 12}
+    changes = {
+        1: make_trial(
+            1, {"val_loss": [9e9, math.nan], "loss": [4e9, math.inf]}, state="diverged", reason="NaN"
+        ),
+        2: make_trial(2, flat),
+        3: make_trial(3, {}, state="failed", reason="ValueError: no"),
+        4: make_trial(4, {}, state="invalid", reason="pools too often"),
+        5: make_trial(5, {name: curve[:1] for name, curve in curves(0.25).items()}, state="pruned"),
+        7: make_trial(7, {name: curve[:4] for name, curve in curves(0.5).items()}, state="running"),
+        8: make_trial(8, {}, state="queued"),
+    }
+    for number, trial in changes.items():
+        trial.params, trial.facts = trials[number].params, FACTS
+        trials[number] = trial
+    return sweep, trials
+
+
+def by_size():
+    """Regression on ever more rows."""
+    sizes = {200: 200, 0.25: 1000, "all": 4000}
+    trials = [
+        make_trial(
+            number,
+            {
+                "val_loss": [(4e8 + 9e9 / rows**0.5) * (1 + 1 / epoch**3) for epoch in range(1, 13)],
+                "train_loss": [(4e8 - 1e9 / rows**0.5) * (1 + 1 / epoch**3) for epoch in range(1, 13)],
+            },
+            params={"data.train_size": size},
+            facts={"rows": {"train": rows, "validation": 500}, "baseline": {"loss": 6e9}},
+        )
+        for number, (size, rows) in enumerate(sizes.items())
+    ]
+    draw = random.Random(0)
+    actual = [draw.gauss(2e5, 8e4) for _ in range(300)]
+    residuals = {"actual": actual, "predicted": [value + draw.gauss(0, 2e4) for value in actual]}
+    space = {"data.train_size": {"values": list(sizes)}}
+    details = {"rows": "validation", "residuals": residuals}
+    return make_sweep("prices", space=space, state="complete", details=details), trials

@@ -6,8 +6,7 @@ from typing import Any
 from sweepkit.analysis.effects import Effect, is_number
 from sweepkit.analysis.ranking import sign
 from sweepkit.analysis.review import Review
-from sweepkit.analysis.verdict import validation_noise
-from sweepkit.analysis.wording import number, setting
+from sweepkit.analysis.wording import gap, number, setting
 from sweepkit.ledger.records import Trial
 
 TRAIN_SIZE = "data.train_size"
@@ -26,7 +25,7 @@ def advice(review: Review, effects: list[Effect]) -> list[str]:
     lines = [
         _more_epochs(review, winner),
         _closing_the_gap(review, winner, effects),
-        *(_more_data(review, winner, effect) for effect in effects if effect.path == TRAIN_SIZE),
+        *(_more_data(review, effect) for effect in effects if effect.path == TRAIN_SIZE),
         *(_edge(review, winner, effect) for effect in effects if effect.path != TRAIN_SIZE),
     ]
     return [line for line in lines if line]
@@ -57,7 +56,7 @@ def _closing_the_gap(review: Review, winner: Trial, effects: list[Effect]) -> st
     """The setting that narrowed the gap most, at no cost to the score."""
     if not review.with_verdict("overfit"):
         return ""
-    way, noise = sign(review.sweep.direction), validation_noise(winner, review.sweep.objective) or 0
+    way, noise = sign(review.sweep.direction), review.noise
     cures = []
     for effect in effects:
         rows = [(level.gap, score, level) for score, level in effect.scored if level.gap is not None]
@@ -66,7 +65,7 @@ def _closing_the_gap(review: Review, winner: Trial, effects: list[Effect]) -> st
         wide, wide_score, ill = max(rows, key=lambda row: row[0])
         narrow, _, cured = min((r for r in rows if way * (r[1] - wide_score) <= noise), key=lambda r: r[0])
         if ill.overfit and narrow < 0.75 * wide:
-            change = f"from {number(wide)} at {ill.label} to {number(narrow)} at {cured.label}"
+            change = f"from {gap(wide)} at {ill.label} to {gap(narrow)} at {cured.label}"
             cures.append(
                 (wide - narrow, f"Against overfitting, use `{effect.path}`: it closed the gap {change}.")
             )
@@ -76,12 +75,12 @@ def _closing_the_gap(review: Review, winner: Trial, effects: list[Effect]) -> st
     if reading.verdict != "overfit":
         return ""
     return (
-        f"The winner overfits from epoch {reading.onset} (gap {number(reading.gap)}), and nothing swept"
+        f"The winner overfits from epoch {reading.onset} (gap {gap(reading.gap)}), and nothing swept"
         " closed the gap. Try more dropout or L2, a smaller model or more data, or stop sooner."
     )
 
 
-def _more_data(review: Review, winner: Trial, effect: Effect) -> str:
+def _more_data(review: Review, effect: Effect) -> str:
     if len(effect.scored) < 2:
         return ""
     (before, smaller), (after, larger) = effect.scored[-2:]
@@ -89,9 +88,7 @@ def _more_data(review: Review, winner: Trial, effect: Effect) -> str:
         f"{review.sweep.objective} went from {number(before)} at `train_size` {smaller.label}"
         f" to {number(after)} at {larger.label}"
     )
-    if sign(review.sweep.direction) * (before - after) > (
-        validation_noise(winner, review.sweep.objective) or 0
-    ):
+    if sign(review.sweep.direction) * (before - after) > review.noise:
         return f"More data should help: {change}."
     return f"More data may not help: {change}."
 
@@ -107,9 +104,8 @@ def _edge(review: Review, winner: Trial, effect: Effect) -> str:
     way = sign(review.sweep.direction)
     scored = effect.scored if side == "top" else effect.scored[::-1]
     (far, far_level), (near, near_level) = scored[0], scored[-1]
-    noise = validation_noise(winner, review.sweep.objective) or 0
     at_floor = side == "bottom" and isinstance(value, int) and value == 1
-    if at_floor or way * near > min(way * score for score, _ in scored) or way * (far - near) <= noise:
+    if at_floor or way * near > min(way * score for score, _ in scored) or way * (far - near) <= review.noise:
         return ""
     return (
         f"Try {'higher' if side == 'top' else 'lower'} `{effect.path}`: the winner's {setting(value)} is"

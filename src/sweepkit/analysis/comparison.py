@@ -76,7 +76,7 @@ def table(entries: list[Entry]) -> list[list[str]]:
         rows.append([f"test {name}", *(number(entry.test.get(name)) for entry in entries)])
     rows += [
         row("best epoch", lambda entry: wording.best_epoch(entry.trial)),
-        row("gap", lambda entry: number(entry.reading.gap)),
+        row("gap", lambda entry: wording.gap(entry.reading.gap)),
         row("verdict", lambda entry: wording.verdict(entry.reading)),
         row("state", lambda entry: entry.trial.state),
         row("rank in its sweep", _place),
@@ -117,7 +117,7 @@ def _place(entry: Entry) -> str:
 
 
 def _flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat

@@ -8,7 +8,6 @@ from sweepkit.analysis.advice import advice
 from sweepkit.analysis.effects import Effect, effects
 from sweepkit.analysis.ranking import LEVEL, Standing, Tier, measure, sign
 from sweepkit.analysis.review import Review
-from sweepkit.analysis.verdict import validation_noise
 from sweepkit.analysis.wording import count, listing, number, trial_numbers
 from sweepkit.ledger.records import Trial
 
@@ -77,8 +76,8 @@ def _ties(review: Review, winner: Trial) -> str:
             len(compared), "other finalist" if compared[0].tier == Tier.FINALIST else "other setting"
         )
         return f"It beats the {others} by more than luck (at the {LEVEL:.0%} level)."
-    noise = validation_noise(winner, review.sweep.objective)
-    if noise is None or winner.value is None:
+    noise = review.noise
+    if not noise or winner.value is None:
         return ""
     others_done = (standing for standing in review.standings[1:] if standing.tier < Tier.PRUNED)
     close = [standing.trials[0] for standing in others_done if abs(standing.mean - winner.value) <= 2 * noise]
@@ -86,7 +85,7 @@ def _ties(review: Review, winner: Trial) -> str:
         return ""
     return (
         f"Its lead over {trial_numbers(close)} is within the validation set's noise (± {number(2 * noise)}),"
-        " and may be luck: `search.repeats` or `search.confirm` would tell."
+        " and may be luck: search.repeats or search.confirm would tell."
     )
 
 
@@ -141,17 +140,19 @@ def _overfitting(review: Review) -> str:
 def _finding(review: Review, effect: Effect) -> str:
     """From the worst level to the best."""
     name, way = wording.short_names(review.parameters)[effect.path], sign(review.sweep.direction)
-    scored = [level for _, level in sorted(effect.scored, key=lambda pair: way * pair[0])]
-    if len(scored) < 2:
+    ranked = sorted(effect.scored, key=lambda pair: way * pair[0])
+    if len(ranked) < 2:
         return (
             f"{name}: every trial diverged at {listing([x.label for x in effect.levels if x.score is None])}."
         )
-    best, worst = scored[0], scored[-1]
+    best, worst = ranked[0][1], ranked[-1][1]
     if best.score == worst.score:
         return f"{name} made no difference to {review.sweep.objective}."
     changes = [f"{review.sweep.objective} {number(worst.score)} → {number(best.score)}"]
+    if abs(ranked[0][0] - ranked[-1][0]) <= review.noise:
+        changes[0] += " (within noise)"
     if best.gap is not None and worst.gap is not None:
-        changes.append(f"gap {number(worst.gap)} → {number(best.gap)}")
+        changes.append(f"gap {wording.gap(worst.gap)} → {wording.gap(best.gap)}")
     if best.overfit or worst.overfit:
         changes.append(
             f"overfit {worst.overfit} of {len(worst.trials)} → {best.overfit} of {len(best.trials)}"

@@ -71,7 +71,7 @@ def _size(path: str, trial: Trial) -> float:
 
 def _groups(path: str, trials: list[Trial], numeric: bool) -> list[list[Trial]]:
     by_value = defaultdict(list)
-    for trial in sorted(trials, key=lambda trial: _size(path, trial)):
+    for trial in sorted(trials, key=lambda trial: (_size(path, trial), repr(trial.params[path]))):
         by_value[repr(trial.params[path])].append(trial)
     groups = list(by_value.values())
     if not numeric or (len(groups) <= MOST_LEVELS and (len(groups) <= BANDS or len(groups) < len(trials))):
@@ -82,7 +82,6 @@ def _groups(path: str, trials: list[Trial], numeric: bool) -> list[list[Trial]]:
 
 
 def _level(review: Review, path: str, trials: list[Trial]) -> Level:
-    ends = dict.fromkeys(wording.setting(trial.params[path]) for trial in (trials[0], trials[-1]))
     scores = [value for trial in trials if (value := score(trial)) is not None]
     readings = [(trial, review.readings[trial.number]) for trial in trials]
     # A trial that stopped early, or learned nothing, has a small gap for the wrong reason.
@@ -93,13 +92,21 @@ def _level(review: Review, path: str, trials: list[Trial]) -> Level:
     ]
     verdicts = [reading.verdict for _, reading in readings]
     return Level(
-        "\N{EN DASH}".join(ends),
+        _label(trials[0].params[path], trials[-1].params[path]),
         trials,
         median(scores) if scores else None,
         median(gaps) if gaps else None,
         verdicts.count("overfit"),
         verdicts.count("diverged"),
     )
+
+
+def _label(low: Any, high: Any) -> str:
+    if low == high:
+        return wording.setting(low)
+    # A band's ends fell where they did by chance, so two digits are plenty.
+    rounded = [float(f"{end:.2g}") if isinstance(end, float) else end for end in (low, high)]
+    return "\N{EN DASH}".join(map(wording.setting, rounded if rounded[0] != rounded[1] else (low, high)))
 
 
 def _importance(review: Review, groups: list[list[Trial]]) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from sweepkit.analysis.ranking import Standing, pareto, rank
-from sweepkit.analysis.verdict import Reading, judge
+from sweepkit.analysis.verdict import Reading, judge, validation_noise
 from sweepkit.ledger.records import Sweep, Trial
 
 
@@ -50,7 +50,12 @@ class Review:
         used = dict.fromkeys(path for trial in self.trials for path in trial.params)
         return list({path: None for path in self.sweep.space if path in used} | used)
 
-    @property
+    @cached_property
+    def noise(self) -> float:
+        """The standard error of the winner's score, from the validation set's size; 0 if it is not known."""
+        return (self.winner and validation_noise(self.winner, self.sweep.objective)) or 0
+
+    @cached_property
     def repeated(self) -> bool:
         return any(len(standing.trials) > 1 for standing in self.standings)
 

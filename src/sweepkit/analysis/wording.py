@@ -16,11 +16,16 @@ def number(value: float | None) -> str:
     """A score, to four digits or so."""
     if value is None or not math.isfinite(value):
         return MISSING
-    if isinstance(value, int) or 1000 <= abs(value) < 1e9:
+    if isinstance(value, int) or 1000 <= abs(value) < 1e7:
         return f"{value:,.0f}"
     if value == 0 or 0.001 <= abs(value) < 10:
         return f"{value:.4f}"
-    return f"{value:#.4g}" if 10 <= abs(value) < 1000 else f"{value:.2e}"
+    return f"{value:#.4g}" if 10 <= abs(value) < 1000 else f"{value:.3e}"
+
+
+def gap(value: float | None) -> str:
+    """A gap is a difference of scores, so it has no more decimals than they have."""
+    return f"{value:.4f}" if value is not None and 5e-5 <= abs(value) < 1 else number(value)
 
 
 def setting(value: Any) -> str:

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from rich import box
@@ -114,7 +115,7 @@ def print_trial(console: Console, sweep: Sweep, trial: Trial) -> None:
         if trial.facts.get(name):
             facts.append(f"{name}: {wording.scores(trial.facts[name])}")
     if (gap := judge(trial).gap) is not None:
-        facts.append(f"gap {number(gap)}")
+        facts.append(f"gap {wording.gap(gap)}")
     console.print(plain("; ".join(facts)))
     if not trial.history:
         return
@@ -138,10 +139,12 @@ def print_comparison(console: Console, entries: list[Entry]) -> None:
     first = Column("", headings, left=True)
     headers = [f"{entry.review.sweep.title}\ntrial {entry.trial.number}" for entry in entries]
     waiting = list(map(Column, headers, cells))
-    at_once = max(1, (console.width - first.width) // (min(max(c.width for c in waiting), 24) + 2))
-    for start in range(0, len(waiting), at_once):
-        console.print(build_table([first, *waiting[start : start + at_once]]))
+    while waiting:
+        edges = accumulate(column.width + 2 for column in waiting)
+        at_once = max(1, sum(first.width + edge <= console.width for edge in edges))
+        console.print(build_table([first, *waiting[:at_once]]))
         console.print()
+        del waiting[:at_once]
     console.print(plain(comparison.outcome(entries)))
 
 
@@ -253,7 +256,7 @@ def _result_columns(review: Review, shown: list[Trial]) -> list[Column]:
         columns.append(Column("mean of\nseeds", [mean(s).replace(" ", "") if s else "" for s in standings]))
     columns.append(Column("best\nepoch", [wording.best_epoch(trial) for trial in shown]))
     if any(reading.gap is not None for reading in readings):
-        columns.append(Column("gap", [number(reading.gap) for reading in readings]))
+        columns.append(Column("gap", [wording.gap(reading.gap) for reading in readings]))
     return [*columns, Column("verdict", list(map(status, shown, readings)), left=True)]
 
 

@@ -113,7 +113,7 @@ def _trial(entry: Entry, objectives: list[str]) -> Json:
         "score": score(trial),
         "scores": [_figure(None if trial.error else value) for value in values],
         "mean": [standing.mean, mean(standing)] if standing and len(standing.trials) > 1 else None,
-        "gap": _figure(entry.reading.gap),
+        "gap": [finite(entry.reading.gap), wording.gap(entry.reading.gap)],
         "best": [trial.best_epoch, wording.best_epoch(trial)],
         "onset": entry.reading.onset,
         "baseline": finite(trial.facts.get("baseline", {})),

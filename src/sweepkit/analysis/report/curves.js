@@ -1,6 +1,7 @@
 // Scores by epoch: a panel for each trial, and all of them on one chart.
 (() => {
   const [ALL_AT_ONCE, PAGE] = [36, 12];
+  const BOTH = ["validation", "train"];
   let panelCount = data.trials.length <= ALL_AT_ONCE ? ALL_AT_ONCE : PAGE;
   const curvesOf = (trial) => trial.curves[$("#metric").value];
   const metric = () => data.metrics[$("#metric").value];
@@ -8,8 +9,8 @@
   const healthy = (trial) => !["diverged", "not_learning"].includes(trial.kind);
 
   // One wild trial must not flatten the rest, so only those that learned may reach far past the baseline.
-  function valueAxis(trials, text) {
-    const values = (some) => some.flatMap((trial) => Object.values(curvesOf(trial)).flatMap((curve) => curve ?? []));
+  function valueAxis(trials, parts, text) {
+    const values = (some) => some.flatMap((trial) => parts.flatMap((part) => curvesOf(trial)[part] ?? []));
     let [low, high] = extent(values(trials));
     if (low > high) return axis(text);
     const baselines = trials.map((trial) => 1.2 * (trial.baseline[metric()] ?? -Infinity));
@@ -73,6 +74,7 @@
       element("h3", {}, element("span", {}, name), badge(trial)),
       element("p", {}, settings(trial).join(", ")),
       element("p", {}, `${data.objectives[0]} ${trial.scores[0][1]}${gap}`),
+      element("p", {}, trial.reason ?? ""),
       plot,
     );
   }
@@ -85,7 +87,7 @@
     }
     const columns = [1, 1, 2, 3, 4, 3, 3, 4, 4, 3][trials.length] ?? 4;
     holder.style.cssText = `--columns: ${columns}; --height: ${[340, 280, 200, 160][columns - 1]}px`;
-    const axes = { xaxis: epochAxis(trials), yaxis: valueAxis(trials) };
+    const axes = { xaxis: epochAxis(trials), yaxis: valueAxis(trials, BOTH) };
     holder.replaceChildren(...trials.map((trial) => panel(trial, axes)));
     showMore($("#more-panels"), drawable().length - panelCount);
   }
@@ -133,7 +135,7 @@
 
   function overlayFigure() {
     const [trials, colouring] = [drawable(), colourings[$("#colour").value]];
-    const parts = $("#with-train").checked ? ["validation", "train"] : ["validation"];
+    const parts = $("#with-train").checked ? BOTH : ["validation"];
     const width = trials.length > 200 ? 0.4 : trials.length > 12 ? 1.1 : 2;
     const traces = colourGroups(colouring).flatMap(({ name, values, color }, legendgroup) => {
       const members = trials.filter((trial) => values.has(colouring.cell(trial)[0]));
@@ -143,12 +145,13 @@
         ...shared,
         ...joined(members, part),
         showlegend: false,
+        opacity: trials.length > 200 ? 0.6 : 1,
         line: { color, width, dash: part === "train" ? "2px,3px" : "solid" },
       }));
       return members.length ? [key, ...lines] : [];
     });
     const legend = { title: { text: label(colouring.name) } };
-    const axes = { xaxis: epochAxis(trials, "epoch"), yaxis: valueAxis(trials, metric()) };
+    const axes = { xaxis: epochAxis(trials, "epoch"), yaxis: valueAxis(trials, parts, metric()) };
     return { traces, layout: { ...axes, legend, showlegend: true } };
   }
 

@@ -4,10 +4,12 @@
   const choice = { kinds: new Set(), ticked: new Set(), column: null, way: 1, rows: PAGE };
   const any = (test) => data.trials.some(test);
 
+  const place = ({ rank, tied }) => [rank, tied ? `${rank} (tied with 1)` : (rank ?? "")];
+
   // A cell is what to sort by, and what to show.
   const columns = [
     { name: "trial", cell: (trial) => [trial.name, trial.name] },
-    { name: "rank", cell: (trial) => [trial.rank, trial.tied ? `${trial.rank} (tied with 1)` : (trial.rank ?? "")] },
+    !data.comparison && { name: "rank", cell: place },
     any((trial) => trial.label) && { name: "label", cell: (trial) => [trial.label, trial.label ?? ""] },
     ...data.parameters.map(({ name }, index) => ({ name, cell: (trial) => trial.params[index] })),
     ...data.objectives.map((name, index) => ({ name, cell: (trial) => trial.scores[index] })),

@@ -31,9 +31,11 @@
     };
     const { tickvals, ticktext } = ticks(levels.map((level) => level.label), 22);
     const stacked = ticktext.map((text) => text.replace("–", "–<br>"));
-    const xaxis = axis("", { tickvals, ticktext: stacked, range: [-0.5, levels.length - 0.5], showgrid: false });
+    const tickangle = stacked.every((text) => text.includes("<br>")) ? 0 : "auto";
+    const xaxis = axis("", { tickvals, tickangle, ticktext: stacked, range: [-0.5, levels.length - 0.5], showgrid: false });
+    const yaxis = measure.key === "gap" ? axis(measure.name) : scaled(measure.name, y);
     const trials = dots(points.map(([trial]) => trial), points.map(([, x]) => x), y);
-    return { traces: [trials, medians], layout: { xaxis, yaxis: scaled(measure.name, y) } };
+    return { traces: [trials, medians], layout: { xaxis, yaxis } };
   }
 
   function effectCard(effect) {
@@ -56,11 +58,11 @@
   }
 
   // An axis of the parallel coordinates: where a trial lies on it, from 0 to 1, and the labels along it.
-  function dimension(name, cell, log) {
+  function dimension(name, cell, log, most = 8) {
     const cells = [...new Map(data.trials.map(cell))].filter(([value]) => value !== null);
     cells.sort(([a], [b]) => ascending(a, b));
-    const smooth = cells.length > 8 && cells.every(([value]) => typeof value === "number");
-    const scale = log || spansDecades(cells.map(([value]) => value), 1e3) && log !== false ? Math.log : Number;
+    const smooth = cells.length > most && cells.every(([value]) => typeof value === "number");
+    const scale = log ? Math.log : Number;
     const along = cells.map(([value], index) => (smooth ? scale(value) : index));
     const share = (index) => (cells.length > 1 ? (along[index] - along[0]) / (along.at(-1) - along[0]) : 0.5);
     const places = new Map(cells.map(([value], index) => [value, share(index)]));
@@ -74,9 +76,10 @@
   }
 
   function parallelFigure() {
+    const scores = data.trials.map((trial) => trial.score);
     const dimensions = [
       ...data.parameters.map(({ name, log }, index) => dimension(name, (trial) => trial.params[index], log)),
-      dimension(objective, (trial) => [trial.score, trial.scores[0][1]]),
+      dimension(objective, (trial) => [trial.score, trial.scores[0][1]], spansDecades(scores), 1),
     ];
     const ranked = view.charted.filter((trial) => trial.rank !== null).sort((a, b) => a.rank - b.rank);
     const lines = (trials, color, width) => ({
@@ -88,7 +91,7 @@
       line: { color, width },
     });
     const width = ranked.length > 200 ? 0.4 : 1.3;
-    const shades = [[0.5, 1, "#cfdbe6"], [0.25, 0.5, "#9dbdd8"], [0.1, 0.25, "#4f93c4"], [0, 0.1, "#08457e"]];
+    const shades = [[0.5, 1, "#bccbd9"], [0.25, 0.5, "#7fa9cc"], [0.1, 0.25, "#3d82b8"], [0, 0.1, "#08457e"]];
     const traces = shades.map(([from, to, color]) =>
       lines(ranked.slice(from * ranked.length, to * ranked.length), color, width),
     );
