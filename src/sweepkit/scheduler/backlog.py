@@ -24,9 +24,10 @@ class Queued:
 class Backlog:
     """Trials of one shape share a compiled graph, so a worker keeps to its shape while there is more of it."""
 
-    def __init__(self, in_order: bool) -> None:
+    def __init__(self, in_order: bool, stack: int = 1) -> None:
         """`in_order` is for a pruner, whose decisions depend on which trials came before."""
         self._in_order = in_order
+        self._stack = stack
         self._shapes: dict[str, deque[Queued]] = {}
         self._efforts: dict[str, float] = {}
         self._size = 0
@@ -47,12 +48,13 @@ class Backlog:
         if self._in_order:
             return sorted(heads, key=lambda head: head.trial.number)[:1]
 
-        def turn(head: Queued) -> tuple[bool, bool, bool, bool, float]:
+        def turn(head: Queued) -> tuple[bool, bool, bool, bool, bool, float]:
             trial, shape = head.trial, head.shape
             # The longest go first, so that no worker is left alone with one at the end.
             return (
                 not trial.history,
                 trial.label is None,
+                len(self._shapes[shape]) < self._stack,
                 shape not in warm,
                 shape in busy,
                 -self._efforts[shape],
@@ -81,6 +83,6 @@ def _effort(trial: Trial) -> float:
     effort = 0.0
     for name, value in trial.params.items():
         size = sum(value) if name == "model.filters" else value
-        if isinstance(size, int) and size > 0:
+        if isinstance(size, int) and size > 0 and not name.startswith("script."):
             effort += -math.log(size) if name.endswith("batch_size") else math.log(size)
     return effort

@@ -11,12 +11,12 @@ from sweepkit.spec.settings import Fixed, Section
 
 _UNSET = ("off", "none", "no", "false", "auto")
 _WANTED = {
-    "int": "a whole number",
-    "float": "a number",
-    "bool": "true or false",
-    "string": "text",
-    "list": "a list",
-    "dict": "a mapping",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    str: "text",
+    list: "a list",
+    dict: "a mapping",
 }
 
 
@@ -68,7 +68,7 @@ class Field:
         try:
             if not truth:
                 return self._adapter.validate_python(value)
-            problem = f"{str(value).lower()} does not fit here. Write {self._kinds()}."
+            problem = f"{str(value).lower()} does not fit here. Write {self.kinds()}."
         except ValidationError as error:
             problem = self._explain(value, error)
         if type(None) in self._options and str(value).lower() in _UNSET:
@@ -80,10 +80,11 @@ class Field:
             word for option in self._options if get_origin(option) is Literal for word in get_args(option)
         ]
 
-    def _kinds(self) -> str:
-        names = {int: "int", float: "float", str: "string", bool: "bool", list: "list", dict: "dict"}
-        kinds = [names.get(get_origin(option) or option) for option in self._options]
-        return " or ".join(dict.fromkeys([*(_WANTED[kind] for kind in kinds if kind), *self._words()]))
+    def kinds(self) -> str:
+        """What may be written, in words."""
+        types = [get_origin(option) or option for option in self._options] + [dict] * bool(self.section)
+        kinds = list(dict.fromkeys([*(_WANTED[kind] for kind in types if kind in _WANTED), *self._words()]))
+        return " or ".join(filter(None, [", ".join(kinds[:-1]), *kinds[-1:]]))
 
     def _explain(self, value: Any, error: ValidationError) -> str:
         details = error.errors()
@@ -98,7 +99,7 @@ class Field:
                 isinstance(value, str) and value.replace(",", "").replace(" ", "").replace(".", "").isdigit()
             )
             fix = " Decimals take a point, and a list takes [brackets]." if comma else ""
-            return f"{shown} does not fit here. Write {self._kinds()}.{fix}"
+            return f"{shown} does not fit here. Write {self.kinds()}.{fix}"
         detail = (matched or inner)[0]
         if detail["type"] == "string_pattern_mismatch":
             return f"{detail['input']!r} does not have the right form, which is {detail['ctx']['pattern']}."
