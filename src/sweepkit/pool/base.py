@@ -53,6 +53,17 @@ class Slot:
     job: int | None
 
 
+def lacking(needs: Needs, hardware: Hardware) -> str | None:
+    """Why no node of a cluster could run such a job, even if it were idle."""
+    if not hardware.elastic:
+        return None
+    if needs.gpus:
+        return None if hardware.gpus else "no node has a GPU"
+    if not hardware.cores:
+        return "no node offers a core"
+    return f"no node has {needs.cpus} cores" if needs.cpus > hardware.cores else None
+
+
 class Pool(Protocol):
     """Used from one thread. No method waits for a worker, except `poll`."""
 

@@ -14,7 +14,7 @@ from sweepkit.jobs import Needs
 from sweepkit.spec.settings import Backend
 
 # Each process holds a CUDA context outside its framework's cap.
-_USABLE_MEMORY = 0.9
+USABLE_MEMORY = 0.9
 
 CUDA_INSTALLS = {"tensorflow": "sweepkit's `gpu` extra", "jax": '`pip install "jax[cuda13]"`'}
 
@@ -37,6 +37,8 @@ class Hardware:
     """Those that are installed."""
     cuda_backends: tuple[Backend, ...] = ()
     """Those that also have the libraries to use the cards."""
+    elastic: bool = False
+    """A cluster, which may grow: what it lacks is waited for, not refused."""
 
 
 def find_hardware() -> Hardware:
@@ -113,7 +115,7 @@ def environment(needs: Needs, card: str | None = None, memory_mb: int = 0) -> di
     if needs.backend == "jax":
         variables["JAX_PLATFORMS"] = "cuda,cpu" if card else "cpu"
     if card:
-        share = needs.gpus * _USABLE_MEMORY
+        share = needs.gpus * USABLE_MEMORY
         variables |= {
             "TF_FORCE_GPU_ALLOW_GROWTH": "true",
             "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
