@@ -72,6 +72,11 @@ def array_rows(x: Array, labels: Any) -> Rows:
     return Rows(x, Labels.of(labels), np.concatenate(identity))
 
 
+def unpadded_hashes(x: Array) -> Array:
+    """Equal for rows of the same token ids, however they are padded."""
+    return hashes(row[row != 0].astype(np.int64) for row in x.reshape(len(x), -1))
+
+
 def pieces(x: Array, rows: Array) -> Iterator[Array]:
     if x.dtype.kind not in "biuf" or not 1 <= x.ndim <= 4 or 0 in x.shape[1:]:
         raise InputError(

@@ -143,7 +143,7 @@ def _fit(dataset: Dataset, train: Selection, settings: Settings, notes: list[str
     if dataset.layout:
         from sweepkit.data.features import Features
 
-        return Features.fit(x.take(train.chosen), dataset, data, notes)
+        return Features.fit(x.take(train.chosen), dataset, dataset.layout, data, notes)
     return (
         TokenIds.fit(x, train.chosen)
         if dataset.kind == "tokens"

@@ -32,7 +32,7 @@ def prepare(settings: Settings, cache: Path, progress: Progress | None = None) -
                     _build(settings, folder, progress or (lambda stage, share: None))
         except OSError as error:
             raise SweepError(
-                f"Cannot write prepared data to {cache}: {error.strerror or error}. "
+                f"Cannot write prepared data to {error.filename or cache}: {error.strerror or error}. "
                 "Make room there, or point SWEEP_HOME at another disk, and run again."
             ) from error
         except MemoryError as error:

@@ -3,10 +3,10 @@
 import re
 import unicodedata
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from sweepkit.data.prepared import Array
 from sweepkit.data.rows import Labels, listed
@@ -21,19 +21,12 @@ MISSING_NUMBER = [
     "#value!", "#div/0!", "#num!", "#ref!",
 ]  # fmt: skip
 
-_PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?"
-_SPACES = "\\s\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
-_GAPS = f"{_SPACES}'\N{RIGHT SINGLE QUOTATION MARK}"
-_ORNAMENTS = f"^['=]|\"|[{_SPACES}]*[$€£¥₹%][{_SPACES}]*"
-_SPELLED = {
-    point: rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{_GAPS}{group}]\d{{3}})+)(?:[{point}]\d*)?|[{point}]\d+)(?:e[-+]?\d+)?"
-    for point, group in (".,", ",.")
-}
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_PLAIN = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|[-+]?inf(?:inity)?"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?"
 _DAY_AND_MONTH = r"(\d\d?)[-/.](\d\d?)[-/.](?:\d{4}|\d\d)\b"
 _DATE = (
-    rf"(?:[12]\d{{3}}[-/.]\d\d?[-/.]\d\d?|(?:19|20)\d\d-[01]\d$|\d\d?[-/.]\d\d?[-/.]\d\d"
-    rf"|(?:[a-z]{{3,9}},? )?(?:\d\d?[-. ]+{_MONTH}|{_MONTH}\.?[- ]+\d\d?)\b.*\d\d).{{0,22}}"
+    r"(?:19|20)\d\d-[01]\d|(?:[12]\d{3}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2})(?:[ t,z+].{0,30})?"
+    rf"|(?:[a-z]{{3,9}},? )?(?:\d\d?[-. ]+{_MONTH}|{_MONTH}\.?[- ]+\d+)\b.{{0,35}}"
 )
 
 
@@ -63,21 +56,32 @@ def place(column: pd.Series, wrong: Array) -> str:
     """Where the first wrong cell is, and what it holds."""
     first = int(np.argmax(wrong))
     where = f"line {column.index[first]}" if column.index.name == "line" else f"row {first + 1}"
-    return f"`{column.name}` holds {str(column.iloc[first])[:40]!r} in {where}"
+    return f"`{column.name}` holds {strings(column.iloc[[first]]).iloc[0][:40]!r} in {where}"
 
 
 def strings(column: pd.Series) -> pd.Series:
     return column.astype(STRING).fillna("").str.strip()
 
 
-def _is_numeric(column: pd.Series) -> bool:
-    return bool(column.dtype.kind in "iuf")
+def plain_numbers(column: pd.Series) -> Array | None:
+    """The quick case: every cell is a number as a program would write it."""
+    values: Array
+    if column.dtype.kind in "iuf":
+        values = column.to_numpy(np.float64, na_value=np.nan)
+        return values
+    cells = pa.array((column if isinstance(column.dtype, pd.StringDtype) else column.astype(STRING)).array)
+    try:
+        cells[:100].cast(pa.float64())  # Failing on a whole column of words is slow.
+        values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return values
 
 
 def parse_numbers(column: pd.Series) -> tuple[Array, Array]:
     """Each cell's number or NaN, and a mask of the cells that are neither a number nor missing."""
-    if _is_numeric(column):
-        return column.to_numpy(np.float64, na_value=np.nan), np.zeros(len(column), bool)
+    if (values := plain_numbers(column)) is not None:
+        return values, np.zeros(len(column), bool)
     cells = strings(column).str.lower()
     plain = cells.str.fullmatch(f"(?:{_PLAIN})").to_numpy(bool)
     values = cells.where(plain).astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
@@ -103,17 +107,18 @@ def sample(column: pd.Series) -> pd.Series:
 
 def holds_numbers(column: pd.Series) -> bool:
     """True too for numbers with a few stray words, which deserve a message; not for `0, 1, 2, 3+`."""
-    if _is_numeric(column):
+    if plain_numbers(column) is not None:
         return True
-    if parse_numbers(sample(column))[1].sum() > SAMPLE / 4:
+    if parse_numbers(column.iloc[:: 1 + len(column) // SAMPLE])[1].mean() > 0.25:
         return False
-    odd = parse_numbers(strings(column).drop_duplicates())[1]
-    return bool(odd.mean() <= 0.1)
+    return bool(parse_numbers(strings(column).drop_duplicates())[1].mean() <= 0.1)
 
 
 def holds_dates(column: pd.Series) -> bool:
+    if plain_numbers(column) is not None:
+        return False
     cells = sample(column)
-    return len(cells) > 0 and bool(cells.str.fullmatch(_DATE).mean() > 0.9)
+    return len(cells) > 0 and bool(cells.str.fullmatch(f"(?:{_DATE})").mean() > 0.9)
 
 
 def categories(column: pd.Series) -> Labels:
@@ -156,47 +161,3 @@ def _dates(column: pd.Series) -> Array:
             f"{place(column, short)}, which could be day/month or month/day. Write dates as 2024-01-31."
         )
     return values
-
-
-def with_plain_numbers(frame: pd.DataFrame, delimiter: str, path: Path | str) -> pd.DataFrame:
-    """Rewrite columns of numbers such as `1.234,5`, `$1,200` and `12 %` in the plain form."""
-    points = {place: _decimal_points(frame.iloc[:, place]) for place in range(frame.shape[1])}
-    certain = {found for found in points.values() if len(found) == 1}
-    usual = certain.pop() if len(certain) == 1 else {",": ".", ";": ","}.get(delimiter, "")
-    frame = frame.copy(deep=False)
-    for position, found in points.items():
-        column = frame.iloc[:, position]
-        if not found or (len(found) == 2 and usual != "," and not parse_numbers(column)[1].any()):
-            continue
-        point = found if len(found) == 1 else usual
-        if point == "." and not parse_numbers(column)[1].any():
-            continue
-        cells = _bare(column)
-        if not point and (commas := cells.str.contains(",").to_numpy(bool)).any():
-            raise InputError(
-                f"In {path}, {place(column, commas)}, where the comma could mark decimals or thousands. "
-                "Save numbers with a decimal point and no thousands separator."
-            )
-        point = point or "."
-        plain = cells.str.replace(f"[{_GAPS}{',.'.replace(point, '')}]", "", regex=True).str.replace(",", ".")
-        frame.isetitem(position, plain.where(cells.str.fullmatch(_SPELLED[point]), column))
-    return frame
-
-
-def _bare(column: pd.Series) -> pd.Series:
-    cells = (
-        strings(column).str.lower().str.replace(_ORNAMENTS, "", regex=True).str.replace("\N{MINUS SIGN}", "-")
-    )
-    return cells.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^(.*\d)-$", r"-\1", regex=True)
-
-
-def _decimal_points(column: pd.Series) -> str:
-    """Which of `.` and `,` can be this column's decimal point; neither if it does not hold numbers."""
-    if _is_numeric(column):
-        return ""
-    few = _bare(sample(column))
-    if not len(few) or (few.str.fullmatch(_SPELLED["."]) | few.str.fullmatch(_SPELLED[","])).mean() < 0.9:
-        return ""
-    cells = _bare(column.drop_duplicates())
-    fits = {point: cells.str.fullmatch(pattern).sum() for point, pattern in _SPELLED.items()}
-    return "".join(point for point in fits if fits[point] == max(fits.values()))

@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import lzma
+import math
 import re
 import zipfile
 import zlib
@@ -11,6 +12,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+from charset_normalizer import from_bytes
 
 from sweepkit.data.sources import is_hidden
 from sweepkit.errors import InputError
@@ -53,17 +56,15 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
 
 def read_text(path: Path, encoding: str | None = None, notes: list[str] | None = None) -> str:
     """Unicode is recognised; anything else is taken to be in `encoding`, by default a Western European one."""
-    from charset_normalizer import from_bytes
-
     with unpacked(path) as file:
         content = file.read()
-    candidates = UNICODE + ([_codec(encoding)] if encoding else WESTERN)
-    best = from_bytes(content, cp_isolation=candidates, preemptive_behaviour=False).best()
-    if best is None:
-        raise InputError(
-            f"{path} is not text in {encoding or 'a Unicode or Western European encoding'}. "
-            "Save it as UTF-8, or name its encoding in `data.encoding`."
-        )
+    given = [_codec(encoding)] if encoding else WESTERN
+    candidates = given if given[0].startswith("utf") else UNICODE + given
+    # No limit on how odd the text may look: valid UTF-8 is UTF-8, however messy.
+    matches = from_bytes(content, threshold=math.inf, cp_isolation=candidates, preemptive_behaviour=False)
+    if not matches:
+        raise InputError(f"{path} is not text in {encoding}. Save it as UTF-8, or correct `data.encoding`.")
+    best = min(matches, key=lambda match: (match.encoding not in UNICODE, match.encoding))
     if notes is not None and not encoding and best.encoding in WESTERN:
         notes.append(f"{path.name} is not UTF-8, and was read as Latin-1; `data.encoding` changes that.")
     return str(best)

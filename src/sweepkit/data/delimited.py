@@ -2,25 +2,29 @@
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from clevercsv.consistency import ConsistencyDetector
 from clevercsv.dialect import SimpleDialect
 
-from sweepkit.data.cells import STRING, name_key, with_plain_numbers
+from sweepkit.data.cells import name_key
 from sweepkit.data.decoding import read_text, text_lines
 from sweepkit.data.rows import counted, listed
+from sweepkit.data.spelled_numbers import with_plain_numbers
 from sweepkit.errors import InputError
 
 Line = tuple[int, list[str]]
-HEAD_ROWS, BATCH_ROWS, SAMPLE_CHARACTERS = 50, 20_000, 200_000
+HEAD_ROWS, FOOTER_ROWS, BATCH_CELLS, SAMPLE_CHARACTERS = 50, 5, 500_000, 100_000
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*", re.I)
-_SUMMARY = re.compile(r"\s*(grand )?(total|sum|average|mean)s?:?\s*", re.I)
+_SUMMARY = re.compile(r"\s*(grand )?(total|sum)s?:?\s*", re.I)
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Hints:
     expect_header: bool = True
     delimiter: str | None = None
     encoding: str | None = None
+    labelled: bool = True
+    """Whether rows must have a target. If not, a last row with one cell may be data and is kept."""
 
 
 def read_delimited(path: Path, hints: Hints, notes: list[str]) -> pd.DataFrame:
@@ -45,9 +51,8 @@ def read_delimited(path: Path, hints: Hints, notes: list[str]) -> pd.DataFrame:
     if not head:
         raise InputError(f"{path} is empty.")
     names, start = _header(head, hints, path, notes)
-    return with_plain_numbers(
-        _frame(chain(head[start:], lines), names, path, notes), str(dialect.delimiter), path
-    )
+    frame = _frame(_data_rows(chain(head[start:], lines), names, hints, path, notes), names, path)
+    return with_plain_numbers(frame, str(dialect.delimiter), path)
 
 
 def _dialect(sample: str, delimiter: str | None) -> SimpleDialect:
@@ -89,40 +94,20 @@ def _width(cells: list[str]) -> int:
 
 
 def _looks_like_data(cells: list[str]) -> bool:
-    return any(_NUMBER.fullmatch(cell) or len(cell) > 100 for cell in cells)
+    sentence = len(cells) == 1 and len(cells[0].split()) > 2
+    return sentence or any(_NUMBER.fullmatch(cell) or len(cell) > 100 for cell in cells)
 
 
 def _header(head: list[Line], hints: Hints, path: Path, notes: list[str]) -> tuple[list[str], int]:
     """The names of the columns, and how many of the first rows are not data."""
-    rows, known = [cells for _, cells in head], set(map(name_key, hints.names))
-    usual = Counter(map(_filled, reversed(rows))).most_common(1)[0][0]
-    full = [place for place, cells in enumerate(rows) if _filled(cells) > usual / 2]
-    named = [place for place in full if _is_named(rows[place], known, strictly=place != full[0])]
-    first = (named or full)[0]
+    rows = [cells for _, cells in head]
+    first, named = _table_start(rows, hints)
     if first:
         notes.append(f"Skipped {counted(first, 'line')} above the table in {path.name}.")
     cells, below = rows[first], rows[first + 1 :]
-    if hints.headerless and not hints.expect_header and not named:
-        renamed = bool(below) and not _looks_like_data(cells) and all(map(_looks_like_data, below))
-        if renamed:
-            notes.append(f"Line {head[first][0]} of {path.name} is a header; `columns` replaces its names.")
-        return _given_names(rows[first:], hints, path), first + renamed
-    if named or not _looks_like_data(cells):
-        width = max(_width(cells), Counter(map(_width, rows[first:])).most_common(1)[0][0])
-        names = [" ".join(cell.split()) for cell in cells[:width]]
-        if len(names) < width and not hints.expect_header:
-            return _given_names(below, hints, path), first + 1
-        if (
-            not hints.expect_header
-            and not set(map(name_key, names)) >= known
-            and len(names) == len(hints.headerless[0])
-            and not set(map(name_key, names)) <= known
-        ):
-            return hints.headerless[0], first + 1
-        # R writes no name above its row names.
-        return [""] * (
-            width - len(names) == 1 and all(_width(row) == width for row in below)
-        ) + names, first + 1
+    stands_out = hints.expect_header or (bool(below) and all(map(_looks_like_data, below)))
+    if named or (stands_out and not _looks_like_data(cells)):
+        return _header_names(cells, below, hints), first + 1
     if not hints.headerless:
         raise InputError(
             f"{path} seems to have no header: line {head[first][0]} holds {listed(cells, 8)}. "
@@ -131,18 +116,44 @@ def _header(head: list[Line], hints: Hints, path: Path, notes: list[str]) -> tup
     return _given_names(rows[first:], hints, path), first
 
 
-def _is_named(cells: list[str], known: set[str], strictly: bool) -> bool:
-    """A data row may hold a word like `class` or `y` by chance, so a name alone does not always settle it."""
-    keys = [name_key(cell) for cell in cells if cell.strip()]
-    matches = known.intersection(keys)
-    if len(matches) > 1:
-        return True
-    return bool(matches) and len(set(keys)) == len(keys) and not (strictly and _looks_like_data(cells))
+def _table_start(rows: list[list[str]], hints: Hints) -> tuple[int, bool]:
+    """The first row below any title, and whether it holds a name that is known to be in the header."""
+    known, usual = set(map(name_key, hints.names)), _commonest(map(_filled, reversed(rows)))
+    full = [
+        place
+        for place, cells in enumerate(rows)
+        if _filled(cells) > usual / 2
+        or (_filled(cells) > 1 and len(cells) >= usual and _looks_like_data(cells))
+    ]
+    matches = {place: len(known.intersection(map(name_key, rows[place]))) for place in full}
+    for place in full:
+        # A row of data may hold a word like `class` by chance, so one name alone does not always settle it.
+        unlike_data = sum(matches.values()) == 1 and not _looks_like_data(rows[place])
+        if matches[place] > (0 if unlike_data or (hints.expect_header and place == full[0]) else 1):
+            return place, True
+    return full[0], False
+
+
+def _header_names(cells: list[str], below: list[list[str]], hints: Hints) -> list[str]:
+    width = max(_width(cells), _commonest(map(_width, below or [cells])))
+    names = [" ".join(cell.split()) for cell in cells[:width]]
+    if len(names) + 1 == width and all(_width(row) == width for row in below):
+        names.insert(0, "")  # R writes no name above its row names.
+    if not hints.expect_header and len(given := hints.headerless[0]) == len(names):
+        places = {name_key(name): place for place, name in enumerate(given)}
+        # `columns` renames a header, but one that has those names in another order speaks for itself.
+        if all(places.get(name_key(name), place) == place for place, name in enumerate(names)):
+            return given
+    return names
+
+
+def _commonest(counts: Iterable[int]) -> int:
+    return Counter(counts).most_common(1)[0][0]
 
 
 def _given_names(rows: list[list[str]], hints: Hints, path: Path) -> list[str]:
-    width = Counter(map(len, rows)).most_common(1)[0][0]
-    for fitting in (width, max(map(_width, rows))):
+    width = _commonest(map(len, rows))
+    for fitting in (max(map(_width, rows)), width):
         for names in hints.headerless:
             if len(names) == fitting:
                 return names
@@ -152,48 +163,65 @@ def _given_names(rows: list[list[str]], hints: Hints, path: Path) -> list[str]:
     )
 
 
-def _frame(lines: Iterator[Line], names: list[str], path: Path, notes: list[str]) -> pd.DataFrame:
+def _frame(rows: Iterator[Line], names: list[str], path: Path) -> pd.DataFrame:
     batches = []
-    skipped: list[int] = []
-    rows = _even_rows(lines, names, path, skipped)
-    while batch := list(islice(rows, BATCH_ROWS)):
+    while batch := list(islice(rows, 1 + BATCH_CELLS // len(names))):
         numbers, cells = zip(*batch, strict=True)
-        batches.append(pd.DataFrame(list(cells), index=pd.Index(numbers, name="line"), dtype=STRING))
+        columns = [pa.array(column, pa.large_string()) for column in zip(*cells, strict=True)]
+        columns = [pc.if_else(pc.equal(column, ""), None, column) for column in columns]
+        batches.append(pa.table([*columns, np.array(numbers)], names=[*map(str, range(len(names))), "line"]))
     if not batches:
         raise InputError(f"{path} has a header but no rows.")
-    frame = pd.concat(batches).set_axis(names, axis=1)
-    while len(frame) > 1 and _is_footer(frame.iloc[-1].tolist(), frame.iloc[:-1, 0]):
-        skipped.append(frame.index[-1])
-        frame = frame.iloc[:-1]
-    if skipped:
-        notes.append(
-            f"Skipped {counted(len(skipped), 'line')} of {path.name} with a header, total or remark "
-            f"in place of data: {listed(sorted(skipped), 5)}."
-        )
-    return frame
+    frame = pa.concat_tables(batches).to_pandas(
+        types_mapper={pa.large_string(): pd.StringDtype("pyarrow")}.get
+    )
+    return frame.set_index("line").set_axis(names, axis=1)
 
 
-def _even_rows(lines: Iterator[Line], names: list[str], path: Path, skipped: list[int]) -> Iterator[Line]:
+def _data_rows(
+    lines: Iterator[Line], names: list[str], hints: Hints, path: Path, notes: list[str]
+) -> Iterator[Line]:
+    """Rows of the table's width, without repeated headers and footers."""
     width = len(names)
-    for line, cells in lines:
+    skipped: list[int] = []
+    short: list[int] = []
+    for line, cells in _above_footer(lines, width, hints.labelled, skipped):
         if len(cells) != width:
             if _width(cells) > width:
                 raise InputError(
                     f"{path}, line {line}: {_width(cells)} cells, but the table has {counted(width, 'column')} "
                     f"({listed(names, 8)}). Quote cells that hold the delimiter, or set `data.delimiter`."
                 )
+            short += [line] * (len(cells) < width)
             cells = (cells + [""] * width)[:width]
         if width > 1 and cells[-1] == names[-1] and cells[1:] == names[1:] and cells[0].endswith(names[0]):
             skipped.append(line)
         else:
             yield line, cells
+    reasons = {"skipped as a header, total or remark": skipped, "short, and filled with empty cells": short}
+    for reason, found in reasons.items():
+        if found:
+            notes.append(
+                f"In {path.name}, {counted(len(found), 'line')} {reason}: {listed(sorted(found), 5)}."
+            )
 
 
-def _is_footer(cells: list[str], above: pd.Series) -> bool:
-    if _SUMMARY.fullmatch(cells[0]):
+def _above_footer(lines: Iterator[Line], width: int, remarks: bool, skipped: list[int]) -> Iterator[Line]:
+    last = deque(islice(lines, FOOTER_ROWS))
+    for line in lines:
+        last.append(line)
+        yield last.popleft()
+    while len(last) > 1 and _is_footer(last[-1][1], last[0][1], width, remarks):
+        skipped.append(last.pop()[0])
+    yield from last
+
+
+def _is_footer(cells: list[str], data: list[str], width: int, remarks: bool) -> bool:
+    """`data` is a row from further up: a footer differs from it."""
+    if _SUMMARY.fullmatch(cells[0]) and width > 1:
+        sums = [cell for cell in cells[1:] if cell.strip()]
         return (
-            len(cells) > 1
-            and not (above == cells[0]).any()
-            and all(map(_NUMBER.fullmatch, filter(None, cells[1:])))
+            bool(sums) and all(_looks_like_data([cell]) for cell in sums) and not _SUMMARY.fullmatch(data[0])
         )
-    return len(cells) > 2 and _filled(cells) == 1 and not _NUMBER.fullmatch("".join(cells))
+    alone = _width(cells) == 1 and (width > 2 or len(cells) < width) and _width(data) > 1
+    return remarks and alone and not _NUMBER.fullmatch(cells[0])

@@ -11,6 +11,7 @@ import numpy as np
 from sweepkit.data import raw
 from sweepkit.data.arrays import Scaler, TokenIds
 from sweepkit.data.prepared import Array, Bag, DataInfo, Inputs
+from sweepkit.data.rows import Layout
 from sweepkit.data.sources import Form
 from sweepkit.data.vocabulary import Vocabulary
 from sweepkit.data.words import tokenise
@@ -33,8 +34,7 @@ class Transform(Protocol):
 class Encoder:
     info: DataInfo
     transform: Transform
-    layout: dict[str, Any]
-    """For a table: its columns, their roles and how its file was read."""
+    layout: Layout | None
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -43,15 +43,14 @@ class Encoder:
             if saved["version"] > VERSION:
                 raise InputError(f"{path} was written by a newer sweepkit. Upgrade to read it.")
             info = DataInfo(**{**saved["info"], "input_shape": tuple(saved["info"]["input_shape"])})
-            return cls(info, _transform_type(saved["type"])(**saved["transform"]), saved["layout"])
+            layout = saved["layout"] and Layout(**saved["layout"])
+            return cls(info, _transform_type(saved["type"])(**saved["transform"]), layout)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"Cannot read the encoder {path} ({error}). Export the model again.") from error
 
     def save(self, path: Path) -> None:
-        fitted = {"type": type(self.transform).__name__, "transform": asdict(self.transform)}  # type: ignore[call-overload]
-        path.write_text(
-            json.dumps({"version": VERSION, "info": asdict(self.info), "layout": self.layout, **fitted})
-        )
+        saved = {"version": VERSION, "type": type(self.transform).__name__, **asdict(self)}
+        path.write_text(json.dumps(saved))
 
     @property
     def origin(self) -> Form:
@@ -66,7 +65,7 @@ class Encoder:
         """Texts, a table, an array, or pictures as paths or PIL images."""
         x: Any
         if self.origin == "texts":
-            texts = raw.as_texts(rows, self.layout)
+            texts = raw.as_texts(rows, self.layout or raw.PLAIN_TEXT)
             x = tokenise(texts, len(texts))[0]
         elif self.origin == "table":
             x = raw.as_table(rows)
@@ -85,7 +84,9 @@ class Encoder:
 
         Anything that the user should know, such as lines skipped, is appended to `notes`.
         """
-        return raw.read_raw(Path(path), self.origin, self.layout, [] if notes is None else notes)
+        return raw.read_raw(
+            Path(path), self.origin, self.layout or raw.PLAIN_TEXT, [] if notes is None else notes
+        )
 
 
 def joined(pieces: list[Any]) -> Inputs:

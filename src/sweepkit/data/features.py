@@ -10,7 +10,7 @@ import pandas as pd
 from sweepkit.data import cells, roles
 from sweepkit.data.arrays import usable_scale
 from sweepkit.data.prepared import Array
-from sweepkit.data.rows import Dataset, chunks, listed
+from sweepkit.data.rows import Dataset, Layout, chunks, listed
 from sweepkit.data.tables import offered_columns
 from sweepkit.errors import InputError
 from sweepkit.spec.settings import Data
@@ -24,9 +24,9 @@ class Features:
     """Each has a `name`, and either `categories`, or `mean`, `scale` and whether it has `gaps` to mark."""
 
     @classmethod
-    def fit(cls, train: pd.DataFrame, dataset: Dataset, data: Data, notes: list[str]) -> Self:
+    def fit(cls, train: pd.DataFrame, dataset: Dataset, layout: Layout, data: Data, notes: list[str]) -> Self:
         whole, columns, constant = dataset.parts["train"].x, [], []
-        for name in _usable(dataset, data, notes):
+        for name in _usable(dataset, layout, data, notes):
             column = (
                 _number(train[name]) if cells.holds_numbers(whole[name]) else _category(train[name], notes)
             )
@@ -61,15 +61,15 @@ class Features:
             yield np.concatenate(blocks, axis=1, dtype=np.float32)
 
 
-def _usable(dataset: Dataset, data: Data, notes: list[str]) -> list[str]:
-    frame, layout = dataset.parts["train"].x, dataset.layout
+def _usable(dataset: Dataset, layout: Layout, data: Data, notes: list[str]) -> list[str]:
+    frame = dataset.parts["train"].x
     names = offered_columns(frame, data)
     if data.features and dataset.target in names:
         raise InputError(
             f"`data.features` lists the target, {dataset.target}, which would give the answer away."
         )
     if not data.features:
-        names = [name for name in names if name not in (dataset.target, layout["group"], layout["order_by"])]
+        names = [name for name in names if name not in (layout.target, layout.group, layout.order_by)]
         reasons = {
             "identifiers (`data.features` can name them)": [
                 name for name in names if name in dataset.identifiers

@@ -1,5 +1,6 @@
 """Whether a trial's settings suit the data, told before anything trains."""
 
+from sweepkit.data.keys import embeddings_file
 from sweepkit.data.prepared import DataInfo, Kind
 from sweepkit.data.rows import listed
 from sweepkit.data.sources import data_of
@@ -22,6 +23,7 @@ FAMILIES: dict[Kind, tuple[str, ...]] = {
     "bag": ("mlp",),
 }
 ANY_DATA = ("layers", "python")
+PICTURE_KEYS = ("augment", "image_size")
 TEXT_KEYS = ("vocab_size", "min_count", "max_length", "ngrams", "weighting", "stopwords", "lemmatize")
 
 
@@ -79,24 +81,18 @@ def _weights(settings: Settings, info: DataInfo) -> list[str]:
 
 def _keys(settings: Settings, info: DataInfo) -> list[str]:
     data = data_of(settings)
-    plain = Data(source=data.source)
-    suited = {"pictures": ("augment", "image_size"), "text": TEXT_KEYS, "a table": ("features", "ignore")}
+    plain, what = Data(source=data.source), DESCRIPTIONS[info.kind]
+    has_words = info.kind in ("tokens", "bag") and not data.source.lower().endswith(".npz")
+    unsuited = {
+        "pictures": () if info.kind == "image" else PICTURE_KEYS,
+        "text": () if has_words else TEXT_KEYS,
+    }
     problems = [
-        f"`data.{key}` is for {origin}, but this data is {DESCRIPTIONS[info.kind]}. Remove it."
-        for origin, keys in suited.items()
+        f"`data.{key}` is for {purpose}, but this data is {what}. Remove it."
+        for purpose, keys in unsuited.items()
         for key in keys
-        if origin not in _origins(data, info) and getattr(data, key) != getattr(plain, key)
+        if getattr(data, key) != getattr(plain, key)
     ]
-    if getattr(settings.model, "embeddings", None) and "text" not in _origins(data, info):
-        problems.append(
-            f"`model.embeddings` needs words, but this data is {DESCRIPTIONS[info.kind]}. Remove it."
-        )
+    if embeddings_file(settings) and not has_words:
+        problems.append(f"`model.embeddings` is for text, but this data is {what}. Remove it.")
     return problems
-
-
-def _origins(data: Data, info: DataInfo) -> set[str]:
-    if info.kind == "image":
-        return {"pictures"}
-    if data.source.lower().endswith(".npz"):
-        return set()
-    return {"a table"} if info.kind == "features" else {"a table", "text"}

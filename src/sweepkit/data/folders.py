@@ -17,6 +17,7 @@ PART_FOLDERS: dict[str, Part] = {
     **dict.fromkeys(("val", "valid", "validation", "dev"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+UNLABELLED = ("unsup", "unlabeled", "unlabelled")
 
 
 def read_texts(source: Source, reading: Reading) -> dict[Part, Rows]:
@@ -59,6 +60,7 @@ def _labelled(root: Path, suffixes: tuple[str, ...], notes: list[str]) -> dict[P
         part: {
             file: label.name
             for label in _subfolders(folder)
+            if label.name.lower() not in UNLABELLED
             for file in files_under(label)
             if file.suffix.lower() in suffixes
         }

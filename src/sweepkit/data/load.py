@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sweepkit.data.arrays import read_npz
+from sweepkit.data.arrays import read_npz, unpadded_hashes
 from sweepkit.data.folders import read_pictures, read_texts
 from sweepkit.data.keys import fingerprint
 from sweepkit.data.prepared import Kind, Part
@@ -21,14 +21,15 @@ def load(settings: Settings, reading: Reading) -> Dataset:
     if "train" not in dataset.parts:
         raise InputError(f"{data.source} has no training rows.")
     for part in HELD_OUT:
-        if getattr(data, part) is not None and dataset.parts.pop(part, None):
+        if getattr(data, part) is not None and part in dataset.parts:
+            del dataset.parts[part]
             reading.notes.append(f"The source's own {part} part is not used, because `data.{part}` is set.")
     for part, source in supplied(data).items():
         dataset.parts[part] = _held_out(part, source, data, dataset, reading)
     if dataset.layout and dataset.kind:
         from sweepkit.data.tables import identify_copies
 
-        identify_copies(dataset)
+        identify_copies(dataset, dataset.layout)
     return dataset
 
 
@@ -40,7 +41,7 @@ def _main(settings: Settings, reading: Reading) -> Dataset:
         from sweepkit.data.tables import table_dataset
 
         return table_dataset(data, reading)
-    for key in ("target", "text", "columns", "delimiter", "group", "order_by"):
+    for key in ("target", "text", "columns", "delimiter", "group", "order_by", "features", "ignore"):
         if getattr(data, key):
             raise InputError(f"`data.{key}` is for tables, but {data.source} has no columns. Remove it.")
     kind: Kind | None = "image" if source_form == "pictures" else None
@@ -54,7 +55,7 @@ def _held_out(part: Part, source: Source, data: Data, main: Dataset, reading: Re
     if source_form == "table" and (main.layout or main.kind is None):
         from sweepkit.data.tables import held_out_table
 
-        return held_out_table(source, data, main, reading)
+        return held_out_table(source, main.layout, reading)
     if (
         source_form == "table"
         or (source_form == "texts") != (main.kind is None)
@@ -78,6 +79,8 @@ def _parts(
         parts = read_named(source.source, reading)
     elif source_form == "arrays":
         parts = read_npz(path, reading.scratch)
+        if kind == "tokens":
+            return {part: replace(rows, identity=unpadded_hashes(rows.x)) for part, rows in parts.items()}
     elif source_form == "texts":
         return read_texts(source, reading)
     elif kind == "image" and (like is None or like.x.dtype == np.uint8):

@@ -11,6 +11,7 @@ import sys
 import tarfile
 import urllib.request
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
@@ -80,7 +81,8 @@ def _from_keras(name: str, reading: Reading) -> Path:
             reading.progress(f"Downloading {name}", 0)
             partial = path.with_suffix(".partial.npz")
             command = [sys.executable, "-P", "-c", _KERAS_TO_NPZ, name, str(partial)]
-            done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+            env = {**os.environ, "KERAS_BACKEND": "tensorflow" if find_spec("tensorflow") else "jax"}
+            done = subprocess.run(command, env=env, capture_output=True, text=True, errors="replace")
             if done.returncode:
                 raise _failure(name, done.stderr.strip().rpartition("\n")[2], "an .npz file of it")
             partial.replace(path)

@@ -1,6 +1,7 @@
 """Raw rows for a trained model: what a caller passes, and the files that `sweep predict` is given."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,21 +10,22 @@ import numpy as np
 from sweepkit.data.arrays import load_arrays
 from sweepkit.data.decoding import inner_suffix, read_text, text_lines
 from sweepkit.data.prepared import Array
-from sweepkit.data.rows import listed
+from sweepkit.data.rows import Layout, listed
 from sweepkit.data.sources import PICTURE_SUFFIXES, Form, files_under
 from sweepkit.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Layout = dict[str, Any]
+PLAIN_TEXT = Layout(["text", "label"], "label", "text")
+"""How a table is read for a model that was trained on a folder of texts or a named set."""
 
 
 def as_table(raw: Any) -> "pd.DataFrame":
     """From a DataFrame, a list of dicts, a dict of columns, or one dict of cells."""
     import pandas as pd
 
-    from sweepkit.data.cells import with_plain_numbers
+    from sweepkit.data.spelled_numbers import with_plain_numbers
 
     if isinstance(raw, Mapping) and not any(map(np.ndim, raw.values())):
         raw = [raw]
@@ -40,13 +42,8 @@ def as_table(raw: Any) -> "pd.DataFrame":
 
 def as_texts(raw: Any, layout: Layout) -> list[str]:
     if _is_table(raw):
-        from sweepkit.data import cells, roles
-
         frame = as_table(raw)
-        name = layout.get("text") or roles.find_text(frame) or "text"
-        alone = frame.shape[1] == 1 and not cells.holds_numbers(frame.iloc[:, 0])
-        column = frame.iloc[:, 0] if alone else frame[cells.needed_columns(frame, [name], "The model")[0]]
-        return list(cells.strings(column))
+        return _text_column(frame.set_axis([layout.text], axis=1) if frame.shape[1] == 1 else frame, layout)
     texts = list(raw) if np.iterable(raw) and not isinstance(raw, str) else [raw]
     if odd := [
         text for text in texts if not isinstance(text, str) and text is not None and text is not np.nan
@@ -55,10 +52,17 @@ def as_texts(raw: Any, layout: Layout) -> list[str]:
     return [text if isinstance(text, str) else "" for text in texts]
 
 
+def _text_column(frame: "pd.DataFrame", layout: Layout) -> list[str]:
+    from sweepkit.data import cells
+
+    [name] = cells.needed_columns(frame, [str(layout.text)], "The model")
+    return list(cells.strings(frame[name]))
+
+
 def as_array(raw: Any, shape: tuple[int, ...]) -> Array:
     """One row alone is taken as a batch of one."""
     try:
-        x = np.asarray(raw)
+        x = np.atleast_1d(raw)
     except ValueError as error:
         raise InputError(f"Each row must have shape {shape}, but these differ from each other.") from error
     return x[None] if x.shape in (shape, shape[:-1] if shape[1:] and shape[-1] == 1 else None) else x
@@ -78,17 +82,19 @@ def as_token_ids(raw: Any) -> Array:
 
 def as_pictures(raw: Any, shape: tuple[int, ...]) -> Array:
     """Pictures of another size are resized."""
-    items = [raw] if isinstance(raw, str | Path) or hasattr(raw, "getbands") else raw
-    files = isinstance(items, list | tuple) and any(
-        isinstance(one, str | Path) or hasattr(one, "getbands") for one in items
-    )
-    if not files:
+    items = [raw] if _is_picture(raw) else raw
+    if not (isinstance(items, list | tuple) and any(map(_is_picture, items))):
         items = as_array(items, shape)
-        if items.dtype != np.uint8 or items.ndim not in (3, 4) or items.shape[1:] in (shape, shape[:2]):
-            return items
+        if items.dtype != np.uint8 or items.ndim not in (3, 4) or (*items.shape[1:], 1)[:3] == shape:
+            return np.asarray(items)
+        items = items[None] if items.ndim == 3 and items.shape[2] <= 4 else items
     from sweepkit.data.pictures import decode
 
-    return np.stack([decode(item, shape) for item in items])
+    return np.array([decode(item, shape) for item in items], np.uint8).reshape(-1, *shape)
+
+
+def _is_picture(item: Any) -> bool:
+    return isinstance(item, str | Path) or hasattr(item, "getbands")
 
 
 def _is_table(raw: Any) -> bool:
@@ -108,23 +114,17 @@ def files_of(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
 
 def read_lines(path: Path, layout: Layout) -> list[str]:
     """A blank line is a text too, so that answers line up with the file."""
-    lines = [line.strip() for line in text_lines(read_text(path, layout.get("encoding")).rstrip())]
+    lines = [line.strip() for line in text_lines(read_text(path, layout.encoding).rstrip())]
     if not lines:
         raise InputError(f"{path} is empty.")
     return lines
 
 
 def read_rows(path: Path, layout: Layout, notes: list[str]) -> "pd.DataFrame":
-    from sweepkit.data.tables import hints_like, read_table
+    from sweepkit.data.table_files import read_table
+    from sweepkit.data.tables import hints_like
 
-    plain = {
-        "columns": ["text", "label"],
-        "target": "label",
-        "header": True,
-        "delimiter": None,
-        "encoding": None,
-    }
-    return read_table(path, hints_like(layout or plain), notes)
+    return read_table(path, replace(hints_like(layout), labelled=False), notes)
 
 
 def read_array(path: Path) -> Array:
@@ -154,7 +154,7 @@ def read_raw(path: Path, origin: Form, layout: Layout, notes: list[str]) -> Any:
     if origin == "table":
         return read_rows(path, layout, notes)
     if path.is_dir():
-        return [read_text(file, layout.get("encoding")) for file in files_of(path, (".txt",))]
+        return [read_text(file, layout.encoding) for file in files_of(path, (".txt",))]
     if inner_suffix(path) == ".txt":
         return read_lines(path, layout)
-    return as_texts(read_rows(path, layout, notes), layout)
+    return _text_column(read_rows(path, layout, notes), layout)

@@ -30,6 +30,8 @@ def find_target(frame: pd.DataFrame, text: str | None, source: str) -> str:
         named = [name for name in named if cells.name_key(name) != "y"]
     if not named and (text or any(is_prose(frame[name]) for name in others)):
         named = [name for name in others if not is_prose(frame[name]) and not is_identifier(frame[name])]
+        if len(named) == 1 and (cells.strings(frame[named[0]]) == named[0]).any():
+            raise InputError(f"{source} seems to have no header. Name its columns in `data.columns`.")
     if len(named) != 1:
         raise InputError(
             f"Set `data.target` to the column to predict. {source} has: {listed(frame.columns, 60)}."
@@ -48,20 +50,23 @@ def find_text(frame: pd.DataFrame) -> str | None:
 
 
 def is_prose(column: pd.Series) -> bool:
+    if cells.holds_numbers(column):
+        return False
     few = cells.sample(column)
     if len(few) == 0 or few.nunique() < len(few) / 4 or cells.holds_dates(column):
         return False
-    return bool(few.str.count(r"\s+|[぀-鿿]").mean() >= 2)
+    return bool(few.str.count("\\s+|[\u3040-\u9fff]").mean() >= 2)
 
 
 def is_identifier(column: pd.Series) -> bool:
     """Whether the cells name things, so that a model could only learn them by heart."""
-    name, few = str(column.name), cells.sample(column)
+    name, numeric = str(column.name), cells.holds_numbers(column)
     person = _PERSON.fullmatch(cells.name_key(name))
-    numeric = cells.holds_numbers(column)
-    if len(few) == 0 or (numeric and not (_ID.search(name) or person)) or is_prose(column):
+    if numeric and not (_ID.search(name) or person):
         return False
-    if cells.holds_dates(column) or (numeric and (cells.parse_numbers(few)[0] % 1 > 0).any()):
+    few = cells.sample(column)
+    fractions = numeric and (cells.parse_numbers(few)[0] % 1 > 0).any()
+    if len(few) == 0 or fractions or is_prose(column) or cells.holds_dates(column):
         return False
     values = cells.strings(column)
     values = values[values != ""]

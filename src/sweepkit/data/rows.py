@@ -41,6 +41,21 @@ class Rows:
         return len(self.identity)
 
 
+@dataclass(frozen=True)
+class Layout:
+    """A table's columns and their roles: what it takes to read another file like it."""
+
+    columns: list[str]
+    target: str
+    text: str | None = None
+    group: str | None = None
+    order_by: str | None = None
+    header: bool = True
+    """False where the spec named the columns."""
+    delimiter: str | None = None
+    encoding: str | None = None
+
+
 @dataclass
 class Dataset:
     """A source's rows under `train`, and the parts that came already held out."""
@@ -48,11 +63,12 @@ class Dataset:
     kind: Kind | None
     """None for text, whose kind depends on the model."""
     parts: dict[Part, Rows]
-    target: str = "y"
-    """What messages call the labels."""
-    layout: dict[str, Any] = field(default_factory=dict)
-    """What it takes to read another table like this one."""
+    layout: Layout | None = None
     identifiers: list[str] = field(default_factory=list)
+
+    @property
+    def target(self) -> str:
+        return self.layout.target if self.layout else "y"
 
 
 @dataclass(frozen=True)

@@ -22,25 +22,26 @@ class Selection:
 def split(dataset: Dataset, strata: Array, data: Data, seed: int, notes: list[str]) -> dict[Part, Selection]:
     """The three parts. Training rows are shuffled so that every prefix is a stratified sample."""
     source, random = dataset.parts["train"], np.random.default_rng(seed % 2**64)
-    copies_count = _copies_count(dataset)
+    copies = _equal_rows_are_copies(dataset)
     pool = np.arange(len(source))
     parts: dict[Part, Selection] = {}
     for part in HELD_OUT:
         if given := dataset.parts.get(part):
             parts[part] = Selection(given, np.arange(len(given)))
-            pool = _without(source, pool, given, part, copies_count, bool(data.group), notes)
-    units, total = _units(source, copies_count), len(pool)
+            pool = _without(source, pool, given, part, copies, bool(data.group), notes)
+    # Equal measurements of two patients are no copies, and would chain all the groups into one.
+    linked = copies and not (dataset.kind == "features" and source.groups is not None)
+    units, total = _units(source, linked), len(pool)
     for part in HELD_OUT:
         if part not in parts:
-            amount = getattr(data, part) or (DEFAULT_VALIDATION if part == "validation" else 0)
-            count = amount if isinstance(amount, int) else max(1, round(amount * total))
-            if count >= len(pool):
-                raise InputError(
-                    f"`data.{part}` holds out {counted(count)} of {len(pool):,}, which leaves none to train on. "
-                    "Lower it, or give more rows."
-                )
+            count = _row_count(part, getattr(data, part), total, len(pool))
             order = None if source.order is None else source.order[pool]
             held = _hold_out(units[pool], strata[pool], order, count, random)
+            if abs(held.sum() - count) > count / 4:
+                notes.append(
+                    f"The {part} set has {counted(int(held.sum()))}, not {count:,}, "
+                    "because copies and groups stay whole."
+                )
             parts[part], pool = Selection(source, pool[held]), pool[~held]
     shuffled = _interleave(strata[pool], np.ones(len(pool), int), random, keep_one=False)
     return {
@@ -63,7 +64,18 @@ def training_rows(train: Array, size: float | str) -> Array:
     return train[:count]
 
 
-def _copies_count(dataset: Dataset) -> bool:
+def _row_count(part: Part, amount: float | None, total: int, left: int) -> int:
+    amount = amount or (DEFAULT_VALIDATION if part == "validation" else 0)
+    count = amount if isinstance(amount, int) else max(1, round(amount * total))
+    if count >= left:
+        raise InputError(
+            f"`data.{part}` holds out {counted(count)} of {left:,}, which leaves none to train on. "
+            "Lower it, or give more rows."
+        )
+    return count
+
+
+def _equal_rows_are_copies(dataset: Dataset) -> bool:
     """Where a few columns can take only a few values, equal rows are separate observations, not copies."""
     identity = dataset.parts["train"].identity
     return dataset.kind != "features" or len(np.unique(identity)) > len(identity) / 4

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import unicodedata
 from collections import Counter
 from typing import Any, Literal
 
@@ -20,39 +21,49 @@ NO = {"false", "no", "n", "f", "neg", "negative", "bad"}
 
 def label_key(label: object) -> str:
     """Equal for two spellings of one label, such as `Yes` and ` yes`, or 1 and `1.0`."""
-    key = " ".join(str(label).split()).casefold()
+    key = " ".join(unicodedata.normalize("NFKC", str(label)).split()).casefold()
     whole, point, fraction = key.partition(".")
     return whole if point and whole.lstrip("-").isdigit() and not fraction.strip("0") else key
 
 
 def find_task(dataset: Dataset, data: Data, notes: list[str]) -> Task:
     labels, name = dataset.parts["train"].labels, dataset.target
-    words = [value for value in labels.values if isinstance(value, str)]
-    if len(labels.values) < 2:
+    if len(set(map(label_key, labels.values[:1000]))) < 2:
         raise InputError(
-            f"The target `{name}` is {listed(labels.values)} in every row, so there is nothing to learn."
+            f"The target `{name}` is {labels.values[0]} in every row, so there is nothing to learn."
         )
-    task = data.task or ("classification" if words or _are_classes(labels, dataset) else "regression")
-    if task == "classification" and len(labels.values) > max(MOST_NUMBERED_CLASSES, len(labels.codes) / 2):
-        odd = [value for value in words if not _is_number(value)]
-        if words and len(odd) < len(words) / 2:
-            raise InputError(
-                f"The target `{name}` holds numbers, but also {listed(odd, 5)}. Correct those cells."
-            )
+    words = isinstance(labels.values[0], str)
+    if words and not data.task:
+        _check_for_stray_words(labels, name)
+    if (
+        data.task or ("classification" if words or _are_classes(labels, dataset) else "regression")
+    ) == "regression":
+        return "regression"
+    if len(labels.values) > max(MOST_NUMBERED_CLASSES, len(labels.codes) / 2):
         raise InputError(
             f"The target `{name}` has {len(labels.values):,} different values in {len(labels.codes):,} rows, "
             "too many to be classes. Check `data.target`, or for numbers set `data.task: regression`."
         )
-    if (
-        not (data.task or words or dataset.kind == "image")
-        and task == "classification"
-        and len(labels.values) > 2
-    ):
+    if dataset.kind in ("features", "series") and not (data.task or words) and len(labels.values) > 2:
         notes.append(
             f"`{name}` is read as {len(labels.values)} classes; "
             "set `data.task: regression` to predict it as a number."
         )
-    return task
+    return "classification"
+
+
+def _check_for_stray_words(labels: Labels, name: str) -> None:
+    """A few words among numbers are mistakes, and would otherwise become classes."""
+    odd = [code for code, value in enumerate(labels.values) if not _is_number(value)]
+    rows = np.count_nonzero(np.isin(labels.codes, odd))
+    few = (
+        rows <= max(1, len(labels.codes) / 1000) or len(labels.values) - len(odd) > 2 * MOST_NUMBERED_CLASSES
+    )
+    if odd and few and len(labels.values) - len(odd) >= max(2, len(odd)):
+        raise InputError(
+            f"The target `{name}` holds numbers, but also {listed((repr(labels.values[code]) for code in odd), 5)}. "
+            "Correct those cells, or set `data.task: classification` if they are classes."
+        )
 
 
 def _is_number(value: Any) -> bool:

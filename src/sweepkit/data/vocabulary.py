@@ -53,7 +53,9 @@ class Vocabulary:
             more = self._add_ngrams(corpus, rows, self._lookup(terms), size, data.vocab_size)
             counts = self._keep_commonest(np.concatenate([counts, more]), data.vocab_size, data.min_count)
         if data.weighting == "tfidf":
-            texts = sum(np.bincount(one.columns, minlength=one.width) for one in self.encode(corpus, rows))
+            lookup = self._lookup(terms)
+            bags = (self._bag(*_kept(piece, lookup), len(piece)) for piece in _pieces(corpus, rows))
+            texts = np.sum([np.bincount(one.columns, minlength=one.width) for one in bags], axis=0)
             self.idf = (np.log((1 + len(rows)) / (1 + texts)) + 1).tolist()
         self.weighting = data.weighting or "binary"
         return self
