@@ -2,6 +2,7 @@
 
 import io
 import json
+import time
 
 from sweepkit.tracking.writer import Writer
 from tests.records import make_sweep, make_trial
@@ -43,7 +44,23 @@ def finished(ledger, trials, name="demo", **fields):
 
 def mirror(home, sweep, uri=None):
     """What the background process does, in this one. Returns what is pending."""
-    writer, answers = Writer(home), io.StringIO()
+    writer = Writer(home)
     writer.follow(sweep.id, uri)
+    return finish(writer)
+
+
+def finish(writer):
+    answers = io.StringIO()
     writer.finish(answers)
     return json.loads(answers.getvalue().splitlines()[-1])["pending"]
+
+
+def caught_up(writer, sweep):
+    until(lambda: all(f._places[sweep.id].version == sweep.version for f in writer._followers.values()))
+
+
+def until(condition, pause=0.05):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(pause)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from sweepkit.ledger.records import Sweep, Trial
+from sweepkit.ledger.records import UNFINISHED, Sweep, Trial
 from sweepkit.ledger.store import Ledger
 from sweepkit.tracking.names import has_begun
 
@@ -97,7 +97,7 @@ class Follower(threading.Thread):
             trials = [trial for trial in ledger.trials(sweep_id, place.version) if has_begun(trial)]
             for _ in place.copy.write(sweep, trials):
                 self.written += 1
-            if sweep.state not in ("queued", "running"):
+            if sweep.state not in UNFINISHED:
                 ledger.move_cursors(sweep_id, self._mirror, {"writer": None})
                 place.copy = None
             place.version = sweep.version

@@ -3,9 +3,13 @@
 import os
 import sys
 import types
+from pathlib import Path
 from typing import Any
 
 from sweepkit.tracking.mlflow.address import QUIET
+
+# The panel opens over the charts on a first visit, though nothing stands behind it here.
+_NO_ASSISTANT_PANEL = '<script>localStorage["mlflow.assistant.fab.autoOpenedOnFirstLoad_v1"] = true</script>'
 
 
 def mlflow_app() -> Any:
@@ -31,6 +35,8 @@ def mlflow_app() -> Any:
     # Creates a new database, and migrates one that an earlier MLflow left.
     utils._initialize_tables(utils.create_sqlalchemy_engine_with_retry(store))
     handlers.initialize_backend_stores(store, store, root)
+    page = Path(app.static_folder, "index.html").read_text().replace("<head>", f"<head>{_NO_ASSISTANT_PANEL}")
+    app.view_functions["serve"] = lambda: page
     return app
 
 

@@ -3,11 +3,12 @@
 import re
 from urllib.parse import quote, urlencode
 
+from sweepkit.analysis.ranking import best_trials
 from sweepkit.home import Home
 from sweepkit.ledger.records import Sweep, Trial
 from sweepkit.ledger.store import Ledger
 from sweepkit.tracking.mlflow.address import address, mirror_name
-from sweepkit.tracking.names import best_scores, trial_number
+from sweepkit.tracking.names import trial_number
 from sweepkit.tracking.tensorboard.folders import sweep_folder
 
 TOP = 6
@@ -41,7 +42,4 @@ def _top(sweep: Sweep, trials: list[Trial]) -> list[Trial]:
     """Empty while the sweep runs, so that a link also shows the trials to come."""
     if sweep.state == "running" or len(trials) <= TOP:
         return []
-    sign = 1 if sweep.direction == "minimize" else -1
-    ranked = [trial for trial in trials if trial.value is not None and best_scores(trial)]
-    ranked.sort(key=lambda trial: (trial.number != sweep.best, sign * (trial.value or 0)))
-    return ranked[:TOP]
+    return best_trials(sweep, trials)[:TOP]

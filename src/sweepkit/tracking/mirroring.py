@@ -1,6 +1,7 @@
 """The handle on a home's background writer. Cheap to import: the work is done in another process."""
 
 import json
+import math
 import os
 import selectors
 import subprocess
@@ -55,18 +56,21 @@ class Mirroring:
             self._followed[sweep_id] = mlflow
             self._order({"sweep": sweep_id, "mlflow": mlflow})
 
-    def finish(self, patience: float = 10) -> str | None:
+    def finish(self, patience: float = 10, limit: float = math.inf) -> str | None:
         """Let the writer catch up and end it, giving up after `patience` seconds without progress.
+
+        `limit` bounds the whole wait, for a command that has been told to stop.
 
         Returns None if both mirrors are whole, else one line that says what is pending.
         """
         pending: list[str] | None = None if self._followed else []
+        end = time.monotonic() + limit
         try:
             for _ in range(_STARTS):
                 if pending is None:
                     self.start()
                     self._order({})
-                    pending = self._wait(patience)
+                    pending = self._wait(patience, end)
         finally:
             self.stop()
         if pending == []:
@@ -87,11 +91,11 @@ class Mirroring:
         with suppress(BrokenPipeError):
             self._process.stdin.write(json.dumps(order).encode() + b"\n")
 
-    def _wait(self, patience: float) -> list[str] | None:
+    def _wait(self, patience: float, end: float) -> list[str] | None:
         """What is pending; None if the writer died."""
         assert self._process and self._process.stdout
         answer: dict[str, Any] = {"progress": None, "pending": ["MLflow and TensorBoard"], "done": False}
-        deadline = time.monotonic() + patience
+        deadline = min(time.monotonic() + patience, end)
         with selectors.DefaultSelector() as selector:
             selector.register(self._process.stdout, selectors.EVENT_READ)
             while not answer["done"] and time.monotonic() < deadline:
@@ -102,6 +106,6 @@ class Mirroring:
                     return None
                 previous, answer = answer, json.loads(line)
                 if answer["progress"] != previous["progress"]:
-                    deadline = time.monotonic() + patience
+                    deadline = min(time.monotonic() + patience, end)
         pending: list[str] = answer["pending"]
         return pending

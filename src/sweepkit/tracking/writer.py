@@ -12,8 +12,9 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TextIO
 
+from sweepkit.errors import SweepError
 from sweepkit.home import Home
-from sweepkit.ledger.records import Sweep
+from sweepkit.ledger.records import UNFINISHED, Sweep
 from sweepkit.ledger.store import Ledger
 from sweepkit.tracking.follower import Copy, Follower
 from sweepkit.tracking.mlflow.address import address, mirror_name, public
@@ -24,6 +25,7 @@ from sweepkit.tracking.tensorboard.folders import MIRROR as TENSORBOARD
 from sweepkit.tracking.tensorboard.mirror import TensorBoardCopy
 
 _BEAT_SECONDS = 0.1
+_WORK_SECONDS = 0.05
 
 
 class Writer:
@@ -45,12 +47,14 @@ class Writer:
         followers = list(self._followers.values())
         for follower in followers:
             follower.finish()
+        worked = 0.0
         while True:
             busy = [follower for follower in followers if follower.is_alive()]
-            progress = sum(follower.written for follower in followers)
-            if not any(follower.error for follower in followers):
-                # Imports and the report write no trial, and take long on a crowded machine.
-                progress += int(time.process_time() / 0.2)
+            # Imports and the report write no trial, yet take long on a crowded machine: work counts too.
+            spent = time.process_time() - time.thread_time()
+            if spent > worked + _WORK_SECONDS and not any(follower.error for follower in followers):
+                worked = spent
+            progress = sum(follower.written for follower in followers) + worked
             pending = [_describe(follower) for follower in followers if follower in busy or follower.error]
             print(json.dumps({"progress": progress, "pending": pending, "done": not busy}), file=answers)
             if not busy:
@@ -62,7 +66,7 @@ class Writer:
             self._followers[mirror] = follower = Follower(self._ledger, mirror, title, open_copy)
             follower.start()
             for sweep in self._ledger.sweeps():
-                if sweep.state not in ("queued", "running") and self._was_left_behind(sweep, mirror):
+                if sweep.state not in UNFINISHED and self._was_left_behind(sweep, mirror):
                     follower.follow(sweep.id)
         self._followers[mirror].open_copy = open_copy
         self._followers[mirror].follow(sweep_id)
@@ -77,7 +81,7 @@ class Writer:
 def _describe(follower: Follower) -> str:
     """One short clause. The first cause says what went wrong; those that wrap it only say where."""
     error: BaseException | None = follower.error
-    while error and (error.__cause__ or error.__context__):
+    while error and not isinstance(error, SweepError) and (error.__cause__ or error.__context__):
         error = error.__cause__ or error.__context__
     cause = " ".join(text(str(error) or type(error).__name__, 200).split()) if error else "no answer"
     return f"{follower.title} ({cause})"
@@ -104,10 +108,11 @@ def main(root: str, parent: str) -> None:
     threading.Thread(target=_outlive_nobody, args=[int(parent)], daemon=True).start()
     gc.freeze()
     gc.enable()
-    writer = None
-    while order := orders.get():
-        writer = writer or Writer(Home(Path(root)))
+    # The ledger is opened only once there is a sweep in it, as a command that fails early leaves no home.
+    order = orders.get()
+    writer = Writer(Home(Path(root)))
+    while order:
         writer.follow(order["sweep"], order["mlflow"])
-    if writer:
-        writer.finish(answers)
+        order = orders.get()
+    writer.finish(answers)
     os._exit(0)

@@ -16,6 +16,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sweepkit.errors import SweepError
 from sweepkit.files import write_atomically
 from sweepkit.home import Home
 from sweepkit.tracking.mlflow.address import QUIET, sqlite_uri
@@ -55,9 +56,14 @@ class EmbeddedStore:
     def batch(self) -> Iterator[None]:
         self.create_database()
         # A connection that was kept would go on writing to a file that has been deleted.
-        with self._home.lock("mlflow"), closing(self._connect()) as self._db, self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield
+        try:
+            with self._home.lock("mlflow"), closing(self._connect()) as self._db, self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                yield
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise SweepError(f"{self._home.mlflow_database} is damaged: delete it") from error
+            raise
 
     def find_experiment(self, name: str) -> tuple[str, bool] | None:
         query = "SELECT experiment_id, lifecycle_stage FROM experiments WHERE name = ?"

@@ -9,6 +9,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
+from sweepkit.analysis.report import render
 from sweepkit.credentials import redact_all
 from sweepkit.files import digest
 from sweepkit.ledger.records import Sweep, Trial
@@ -114,8 +115,6 @@ class MlflowCopy:
         cursor = _cursor(self._parent)
         winner = report = None
         if sweep.state == "complete" and cursor.version != sweep.version:
-            from sweepkit.analysis.report import render
-
             trials = self._ledger.trials(sweep.id)
             winner = next((trial for trial in trials if trial.number == sweep.best), None)
             report = render(sweep, trials)
@@ -140,7 +139,7 @@ class MlflowCopy:
 
     def _update(self, held: Held, run: Run, points: list[Point], cursor: Cursor) -> None:
         # What a run was once told and no longer applies is blanked: one request, where deleting takes more.
-        blanks = {name: "" for name in ("reason", "verdict") if name in held.tags}
+        blanks = {name: "" for name in ("reason", "verdict", "winner", "winner.params") if name in held.tags}
         tags = {**blanks, **run.tags, _CURSOR_TAG: json.dumps(asdict(cursor))}
         if changed := {name: value for name, value in tags.items() if held.tags.get(name) != value}:
             self._store.log(held.id, {} if _CURSOR_TAG in held.tags else run.params, points, changed)

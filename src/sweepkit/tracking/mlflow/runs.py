@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sweepkit.analysis.verdict import judge
-from sweepkit.ledger.records import Epoch, Sweep, Trial
+from sweepkit.ledger.records import UNFINISHED, Epoch, Sweep, Trial
 from sweepkit.tracking.names import best_scores, distinct, text, trial_name
 
 _STATUS = {
@@ -67,12 +67,11 @@ def trial_run(sweep: Sweep, trial: Trial) -> Run:
         "reused_from": trial.facts.get("reused_from"),
     }
     results = []
-    if best := best_scores(trial):
-        results = _points("best/", best, trial.history[-1].time, trial.best_epoch or 0)
-    if trial.state not in ("queued", "running") and trial.history:
-        reading, last = judge(trial), trial.history[-1]
+    if trial.state not in UNFINISHED and trial.history:
+        reading, time = judge(trial), trial.history[-1].time
         tags["verdict"] = reading.verdict
-        results += _points("verdict/", {"onset": reading.onset, "gap": reading.gap}, last.time, last.epoch)
+        results = _points("best/", best_scores(trial), time)
+        results += _points("verdict/", {"onset": reading.onset, "gap": reading.gap}, time)
     start = trial.started or trial.finished or sweep.created
     return Run(
         trial_name(trial),
@@ -99,7 +98,7 @@ def sweep_run(sweep: Sweep, winner: Trial | None) -> Run:
     if winner:
         tags |= {"winner": trial_name(winner), "winner.params": winner.params}
         time = winner.finished or sweep.created
-        results = _points("best/", best_scores(winner), time, 0) + _points("test/", sweep.test or {}, time, 0)
+        results = _points("best/", best_scores(winner), time) + _points("test/", sweep.test or {}, time)
     return Run(
         text(sweep.title, _KEY_LENGTH),
         *_course(sweep.state, sweep.created, sweep.finished),
@@ -109,11 +108,14 @@ def sweep_run(sweep: Sweep, winner: Trial | None) -> Run:
 
 
 def _course(state: str, start: float, end: float | None) -> tuple[str, int, int | None]:
-    going = state in ("queued", "running") or end is None
-    return _STATUS[state], _milliseconds(start), None if going else _milliseconds(end or 0)
+    return (
+        _STATUS[state],
+        _milliseconds(start),
+        _milliseconds(end) if end and state not in UNFINISHED else None,
+    )
 
 
-def _points(prefix: str, scores: dict[str, Any], time: float, step: int) -> list[Point]:
+def _points(prefix: str, scores: dict[str, Any], time: float, step: int = 0) -> list[Point]:
     stamp = _milliseconds(time)
     return [
         Point(key(prefix + name), float(value), stamp, step)

@@ -39,6 +39,8 @@ def view_tags(sweep: Sweep, parent: str, paired: list[str]) -> dict[str, str]:
         "orderByKey": f"metrics.`{key('best/' + sweep.objective)}`",
         "orderByAsc": sweep.direction == "minimize",
         "runsHiddenMode": "FIRST_10_RUNS",
+        # Without this, MLflow's own sections come first.
+        "isAccordionReordered": True,
         "compareRunSections": [section],
         "compareRunCharts": charts,
     }

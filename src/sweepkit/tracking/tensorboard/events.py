@@ -11,10 +11,12 @@ from typing import Any
 import google_crc32c
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.graph_pb2 import GraphDef
-from tensorboard.plugins.hparams import metadata, plugin_data_pb2
+from tensorboard.plugins.hparams import plugin_data_pb2
 
 from sweepkit.ledger.records import Sweep, Trial
 from sweepkit.tracking.names import best_scores, text
+
+_NO_TENSOR = {"dtype": "DT_FLOAT", "tensor_shape": {"dim": [{"size": 0}]}}
 
 
 def event_files(sweep: Sweep, trial: Trial, group: str) -> dict[str, bytes]:
@@ -45,7 +47,11 @@ def _overview(sweep: Sweep, trial: Trial, group: str) -> Iterator[Event]:
     if layers := trial.facts.get("layers"):
         yield Event(wall_time=sweep.created, graph_def=_graph(layers))
     if best := best_scores(trial):
-        yield _scalars(best, trial.best_epoch or 0, trial.history[-1].time, "best/")
+        step, time = trial.best_epoch or 0, trial.history[-1].time
+        yield _scalars(best, step, time, "best/")
+        if trial.value is not None:
+            # The HParams tab opens with its first five metrics, and a capital sorts first.
+            yield _scalars({sweep.objective: trial.value}, step, time, "Objective/")
 
 
 def _scalars(scores: dict[str, float], step: int, time: float, prefix: str = "") -> Event:
@@ -64,20 +70,22 @@ def _hparams(sweep: Sweep, trial: Trial, group: str) -> Event:
             cell.number_value = value
         else:
             cell.string_value = text(value, 250)
-    content = plugin_data_pb2.HParamsPluginData(
-        session_start_info=start, version=metadata.PLUGIN_DATA_VERSION
-    )
+    content = plugin_data_pb2.HParamsPluginData(session_start_info=start)
     event = Event(wall_time=sweep.created)
-    summary = event.summary.value.add(tag=metadata.SESSION_START_INFO_TAG, tensor=metadata.NULL_TENSOR)
-    summary.metadata.plugin_data.plugin_name = metadata.PLUGIN_NAME
+    # The plugin's own module of these names would import NumPy, which takes longer than a sweep's files.
+    summary = event.summary.value.add(tag="_hparams_/session_start_info", tensor=_NO_TENSOR)
+    summary.metadata.plugin_data.plugin_name = "hparams"
     summary.metadata.plugin_data.content = content.SerializeToString(deterministic=True)
     return event
 
 
 def _graph(layers: list[dict[str, Any]]) -> bytes:
     graph = GraphDef()
+    # TensorBoard draws a scope as a labelled box, and a bare node as a dot.
+    scoped = {layer["name"]: f"{layer['name']}/{layer['type']}" for layer in layers}
     for layer in layers:
-        node = graph.node.add(name=layer["name"], op=layer["type"], input=layer["inputs"])
+        inputs = [scoped.get(name, name) for name in layer["inputs"]]
+        node = graph.node.add(name=scoped[layer["name"]], op=layer["type"], input=inputs)
         shape = node.attr["_output_shapes"].list.shape.add()
         for size in (None, *layer["shape"]):
             shape.dim.add(size=size if isinstance(size, int) else -1)
