@@ -1,1 +1,1 @@
-"""A model section to a Keras model."""
+"""From a `model` section to a Keras model of stock layers, with one small module per family."""

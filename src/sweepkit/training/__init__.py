@@ -1,1 +1,1 @@
-"""One trial: epochs, checkpoints and the tuned paths."""
+"""One trial, or a stack of them, from settings to scores and weights."""

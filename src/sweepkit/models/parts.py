@@ -1,0 +1,101 @@
+"""The pieces that the families share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import keras
+
+from sweepkit.data.prepared import Array, DataInfo, Kind
+from sweepkit.errors import InvalidTrial
+from sweepkit.spec.settings import Embedded, Family
+
+KINDS = {
+    "image": "pictures",
+    "features": "a table",
+    "series": "series",
+    "tokens": "sequences of words",
+    "bag": "a bag of words",
+}
+
+
+def require(family: str, info: DataInfo, *kinds: Kind) -> None:
+    if info.kind not in kinds:
+        raise InvalidTrial(f"model type {family} cannot read {KINDS[info.kind]}; choose another type")
+
+
+def model_input(info: DataInfo) -> Any:
+    return keras.Input(info.input_shape, dtype="int32" if info.kind == "tokens" else "float32", name="input")
+
+
+def chained(x: Any, layers: Iterable[keras.Layer]) -> Any:
+    """Apply the layers in turn, and name the one that does not fit its input."""
+    for layer in layers:
+        shape = tuple(x.shape[1:])
+        misfit = f"{type(layer).__name__} ({layer.name}) does not fit its input of shape {shape}"
+        try:
+            x = layer(x)
+        except (ValueError, TypeError) as error:
+            raise InvalidTrial(f"{misfit}: {first_line(error)}") from error
+        if not isinstance(x, keras.KerasTensor):
+            raise InvalidTrial(f"{type(layer).__name__} ({layer.name}) must return one tensor")
+        if any(side is not None and side < 1 for side in x.shape[1:]):
+            raise InvalidTrial(f"{misfit}: nothing is left of it; pool less, or use `padding: same`")
+    return x
+
+
+def first_line(error: BaseException) -> str:
+    """Keras puts a line that names the layer, and bold type, before the message itself."""
+    text = str(error).replace("\x1b[1m", "").replace("\x1b[0m", "")
+    lines = [line.strip() for line in text.splitlines()]
+    return next((line for line in lines if line and not line.startswith("Exception encountered")), "")[:400]
+
+
+def penalty(model: Family) -> Any:
+    return keras.regularizers.L2(model.l2) if model.l2 else None
+
+
+def normalisation(model: Family) -> list[keras.Layer]:
+    # At Keras's 0.99 the moving statistics lag for hundreds of steps, and early validation scores mislead.
+    return [keras.layers.BatchNormalization(momentum=0.9)] if model.batch_norm else []
+
+
+def dropout(rate: float) -> keras.Layer:
+    """Draws its seed even at rate 0, so trials that differ in rate have the same variables and start alike."""
+    layer = keras.layers.Dropout(0.5)
+    layer.rate = rate
+    return layer
+
+
+def embedding(model: Embedded, info: DataInfo, vectors: Array | None, masked: bool) -> list[keras.Layer]:
+    if info.kind != "tokens":
+        return []
+    size = model.embedding_size if vectors is None else vectors.shape[1]
+    return [keras.layers.Embedding(info.vocab_size, size, mask_zero=masked, weights=vectors)]
+
+
+def head(model: Family, info: DataInfo) -> list[keras.Layer]:
+    """The dense layers and the output."""
+    layers = []
+    for _ in range(model.dense_layers):
+        dense = keras.layers.Dense(model.dense_units, model.activation, kernel_regularizer=penalty(model))
+        layers += [dense, *normalisation(model), dropout(model.dropout)]
+    return [*layers, *output(info, penalty(model))]
+
+
+def output_activation(info: DataInfo) -> str:
+    if info.task == "regression":
+        return "linear"
+    return "softmax" if info.outputs > 1 else "sigmoid"
+
+
+def output(info: DataInfo, regularizer: Any = None) -> list[keras.Layer]:
+    activation = output_activation(info)
+    dense = keras.layers.Dense(info.outputs, activation, kernel_regularizer=regularizer, dtype="float32")
+    return [dense, *target_units(info)]
+
+
+def target_units(info: DataInfo) -> list[keras.Layer]:
+    """Lets the weights learn a standardised target while the model answers in the target's own units."""
+    if info.task != "regression":
+        return []
+    return [keras.layers.Rescaling(info.target_scale, info.target_mean, dtype="float32", name="target_units")]

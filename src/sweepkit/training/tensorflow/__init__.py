@@ -1,0 +1,1 @@
+"""The tuned TensorFlow engine. Nothing outside this package imports TensorFlow."""
