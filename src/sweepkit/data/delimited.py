@@ -22,7 +22,7 @@ from sweepkit.data.spelled_numbers import with_plain_numbers
 from sweepkit.errors import InputError
 
 Line = tuple[int, list[str]]
-HEAD_ROWS, FOOTER_ROWS, BATCH_CELLS, SAMPLE_CHARACTERS = 50, 5, 500_000, 100_000
+HEAD_ROWS, FOOTER_ROWS, BATCH_ROWS, SAMPLE_CHARACTERS = 50, 5, 2_000, 100_000
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*", re.I)
 _SUMMARY = re.compile(r"\s*(grand )?(total|sum)s?:?\s*", re.I)
 
@@ -165,7 +165,7 @@ def _given_names(rows: list[list[str]], hints: Hints, path: Path) -> list[str]:
 
 def _frame(rows: Iterator[Line], names: list[str], path: Path) -> pd.DataFrame:
     batches = []
-    while batch := list(islice(rows, 1 + BATCH_CELLS // len(names))):
+    while batch := list(islice(rows, BATCH_ROWS)):
         numbers, cells = zip(*batch, strict=True)
         columns = [pa.array(column, pa.large_string()) for column in zip(*cells, strict=True)]
         columns = [pc.if_else(pc.equal(column, ""), None, column) for column in columns]
