@@ -18,8 +18,9 @@ from sweepkit.tracking.mirroring import Mirroring
 if TYPE_CHECKING:
     from sweepkit.scheduler.run import SweepRun
 
-PAUSE_SECONDS = 1.5
-"""How long workers get to save their place after Ctrl-C."""
+# After Ctrl-C: how long workers get to save their place, and the mirrors to copy it.
+PAUSE_SECONDS = 1.4
+MIRROR_SECONDS = 0.8
 
 
 class Watcher(Protocol):
@@ -39,8 +40,7 @@ def run_sweep(spec: Spec, home: Home, pool: Pool, watcher: Watcher) -> tuple[Swe
     with ExitStack() as stack:
         stack.enter_context(closing(pool))
         stack.enter_context(_on_signals(signal.default_int_handler))
-        allotment = allot(spec, pool.hardware)
-        pool.warm_up(allotment.needs(spec.examples[0].settings))
+        pool.warm_up(allot(spec, pool.hardware).needs(spec.examples[0].settings))
         mirroring = Mirroring(home.create())
         stack.callback(mirroring.stop)
 
@@ -54,12 +54,15 @@ def run_sweep(spec: Spec, home: Home, pool: Pool, watcher: Watcher) -> tuple[Swe
         mirroring.start()
         stack.enter_context(_alone(home, spec.name, watcher))
         plan = make_plan(spec, home, watcher.preparing)
+        allotment = allot(spec, pool.hardware, plan.data)
         sweep = open_sweep(ledger, plan, allotment)
         mirroring.follow(sweep.id, mlflow_uri(spec))
         run = SweepRun(ledger, plan, allotment, sweep)
         _drive(run, Scheduler(pool), watcher)
         pool.close()
-        if sweep.state != "interrupted" and (pending := mirroring.finish()):
+        if sweep.state == "interrupted":
+            mirroring.finish(limit=MIRROR_SECONDS)
+        elif pending := mirroring.finish():
             watcher.say(pending)
         return sweep, run.book.trials
 

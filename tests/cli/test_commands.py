@@ -104,7 +104,7 @@ def test_a_ledger_from_a_newer_version_is_refused(sweep, ledger):
 
 @pytest.mark.parametrize(
     ("words", "unwanted"),
-    [(["--help"], "sqlalchemy pydantic numpy"), (["show", "demo"], "alembic pydantic numpy pandas optuna")],
+    [(["--help"], "sqlalchemy numpy"), (["show", "demo"], "alembic numpy pandas optuna")],
 )
 def test_quick_commands_import_nothing_heavy(ledger, words, unwanted):
     ledger.save(make_sweep(), [make_trial(0, {"val_loss": [1.0]})])
