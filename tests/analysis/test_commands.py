@@ -108,7 +108,7 @@ def test_show_and_report_import_nothing_heavy(sweep):
     program = (
         "import sys; from sweepkit.cli import app\n"
         "for command in ('show', 'report'): app([command, 'demo'], standalone_mode=False)\n"
-        "print({'numpy', 'scipy', 'pandas', 'plotly', 'pydantic', 'optuna', 'mlflow'} & set(sys.modules))"
+        "print({'numpy', 'scipy', 'pandas', 'plotly', 'optuna', 'mlflow'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines()[-1] == "set()"

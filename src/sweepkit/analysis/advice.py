@@ -12,6 +12,8 @@ from sweepkit.ledger.records import Trial
 TRAIN_SIZE = "data.train_size"
 # The share of a range, at either end, that counts as its edge.
 EDGE = 0.1
+# A gap counts as closed once it is down to this share of the widest.
+CLOSED = 0.75
 
 
 def advice(review: Review, effects: list[Effect]) -> list[str]:
@@ -20,8 +22,16 @@ def advice(review: Review, effects: list[Effect]) -> list[str]:
         return (
             ["Lower `train.learning_rate`: the loss overflowed."] if review.with_verdict("diverged") else []
         )
-    if stuck := _nothing_learned(review, winner):
-        return [stuck]
+    if review.readings[winner.number].verdict == "not_learning":
+        return [
+            "Even the winner is no better than the baseline. Sweep `train.learning_rate` over several powers"
+            " of ten, weaken any regularisation, and check `data.target`."
+        ]
+    if _only_memorised(review, winner):
+        return [
+            "The winner fits its training rows, yet on validation it never beats the baseline. Check that the"
+            " labels belong to their rows; if they do, it needs more data."
+        ]
     lines = [
         _more_epochs(review, winner),
         _closing_the_gap(review, winner, effects),
@@ -31,14 +41,11 @@ def advice(review: Review, effects: list[Effect]) -> list[str]:
     return [line for line in lines if line]
 
 
-def _nothing_learned(review: Review, winner: Trial) -> str:
-    reading = review.readings[winner.number]
-    if reading.verdict == "not_learning":
-        return (
-            "Even the winner is no better than the baseline. Sweep `train.learning_rate` over several powers"
-            " of ten, weaken any regularisation, and check `data.target`."
-        )
-    return ""
+def _only_memorised(review: Review, winner: Trial) -> bool:
+    baseline = winner.facts.get("baseline", {}).get(review.sweep.objective.removeprefix("val_"))
+    if baseline is None or winner.value is None or review.readings[winner.number].verdict != "overfit":
+        return False
+    return bool(sign(review.sweep.direction) * (baseline - winner.value) <= 2 * review.noise)
 
 
 def _more_epochs(review: Review, winner: Trial) -> str:
@@ -63,8 +70,9 @@ def _closing_the_gap(review: Review, winner: Trial, effects: list[Effect]) -> st
         if not rows:
             continue
         wide, wide_score, ill = max(rows, key=lambda row: row[0])
-        narrow, _, cured = min((r for r in rows if way * (r[1] - wide_score) <= noise), key=lambda r: r[0])
-        if ill.overfit and narrow < 0.75 * wide:
+        better = [row for row in rows if row[0] < CLOSED * wide and way * (row[1] - wide_score) <= noise]
+        if ill.overfit and better:
+            narrow, _, cured = min(better, key=lambda row: way * row[1])
             change = f"from {gap(wide)} at {ill.label} to {gap(narrow)} at {cured.label}"
             cures.append(
                 (wide - narrow, f"Against overfitting, use `{effect.path}`: it closed the gap {change}.")

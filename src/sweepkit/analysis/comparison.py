@@ -101,8 +101,8 @@ def outcome(entries: list[Entry]) -> str:
         return f"{leader.name} and {other.name} are level, with {sweep.objective} {number(first)}."
     line = f"{leader.name} leads: {sweep.objective} {number(first)}, to {other.name}'s {number(second)}."
     noise = validation_noise(leader.trial, sweep.objective)
-    if noise and abs(first - second) <= 2 * noise:
-        return f"{line} That is within the validation set's noise (± {number(2 * noise)})."
+    if noise and abs(first - second) <= noise:
+        return f"{line} That is within the validation set's noise of {number(noise)}."
     return line
 
 

@@ -80,11 +80,11 @@ def _ties(review: Review, winner: Trial) -> str:
     if not noise or winner.value is None:
         return ""
     others_done = (standing for standing in review.standings[1:] if standing.tier < Tier.PRUNED)
-    close = [standing.trials[0] for standing in others_done if abs(standing.mean - winner.value) <= 2 * noise]
+    close = [standing.trials[0] for standing in others_done if abs(standing.mean - winner.value) <= noise]
     if not close:
         return ""
     return (
-        f"Its lead over {trial_numbers(close)} is within the validation set's noise (± {number(2 * noise)}),"
+        f"Its lead over {trial_numbers(close)} is within the validation set's noise of {number(noise)},"
         " and may be luck: search.repeats or search.confirm would tell."
     )
 

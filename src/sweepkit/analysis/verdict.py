@@ -96,7 +96,7 @@ def _curves(trial: Trial) -> Curves | None:
 
 
 def _jitter(curve: list[float]) -> float:
-    """The wobble from one epoch to the next, with the trend taken out."""
+    """The wobble from one epoch to the next, with the trend taken out; 0 if there are too few to say."""
     bends = [abs(a - 2 * b + c) for a, b, c in zip(curve, curve[1:], curve[2:], strict=False)]
     # For normal noise, the median bend is 1.65 standard deviations.
     return median(bends[len(bends) // 3 :]) / 1.65 if len(bends) > 2 else 0
@@ -112,8 +112,13 @@ def _turn(curves: Curves) -> int | None:
     end = slice(max(after, len(validation) - curves.tail), None)
     rise = median(validation[end]) - lowest
     gap = median(validation[end]) - median(train[end])
-    risen = rise > max(curves.noise, RISE * abs(lowest))
-    return after if risen and median(train[end]) < train[after - 1] and gap > 2 * curves.noise else None
+    # Both ends are scored on the same rows, which cancels much of the noise. The wobble does not cancel, and
+    # the lowest of many epochs is low partly by luck.
+    chance = curves.noise / 2 + (2 * _jitter(validation) or curves.noise / 2)
+    if rise <= max(chance, RISE * abs(lowest)) or gap <= 2 * curves.noise:
+        return None
+    fitted = math.inf if curves.baseline is None else curves.baseline - LEARNED * abs(curves.baseline)
+    return after if median(train[end]) < min(train[after - 1], fitted) else None
 
 
 def _plateau(curves: Curves) -> int | None:
@@ -124,7 +129,7 @@ def _plateau(curves: Curves) -> int | None:
     level = next(index for index, loss in enumerate(validation) if loss <= min(validation) + curves.noise)
     widened = (validation[-1] - train[-1]) - max(0, validation[0] - train[0]) / 2
     wide = widened > max(WIDE_GAP * abs(curves.baseline), 3 * curves.noise)
-    return level + 1 if wide and train[-1] < train[level] else None
+    return level + 1 if wide and train[-1] < min(train[level], curves.baseline) else None
 
 
 def _at_baseline(trial: Trial, curves: Curves) -> bool:

@@ -96,7 +96,7 @@ def print_summary(console: Console, sweep: Sweep, trials: Iterable[Trial], limit
         console.print(_trial_table(review, limit, console.width))
     print_section(console, conclusion.headline, conclusion.scores)
     for title, lines in (
-        ("Curves", conclusion.curves),
+        ("Verdicts", conclusion.curves),
         ("What each setting did (medians, worst value → best)", conclusion.findings),
         ("What to try next", conclusion.advice),
     ):
