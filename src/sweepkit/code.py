@@ -23,6 +23,7 @@ from sweepkit.spec.command import PLACEHOLDER, words
 
 SUFFIXES = ("py", "sh", "bash", "R", "r", "jl", "js", "mjs", "lua", "rb", "pl")
 SOURCE_NAME = re.compile(rf"(?<![\w./$}}-])[\w./-]+\.(?:{'|'.join(SUFFIXES)})(?![\w.])")
+SETTINGS_NAME = re.compile(r"""["']([\w.-][\w./-]*\.(?:json|ya?ml|toml|ini|cfg))["']""")
 PYTHONS = ("python", "python3")
 INTERPRETER = re.compile(r"python[\d.]*|bash|sh|Rscript|julia|node|lua|ruby|perl")
 
@@ -90,6 +91,7 @@ class _Sources:
             tree = _parse(self.files[path])
         except SyntaxError as error:
             raise InputError(f"{name}:{error.lineno}: {error.msg}.") from None
+        self._add_settings_files()
         if not {function, "*", "__getattr__"} & set(_defined(tree)):
             functions = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
             likely = difflib.get_close_matches(function, functions, 1)
@@ -108,6 +110,15 @@ class _Sources:
                     self._add_named(str(path), [self.folder])
         for module in re.findall(r"(?:^| )-m ([\w.]+)", " ".join(command)):
             self._add_module(f"{module}.__main__", [self.folder], [self.folder])
+
+    def _add_settings_files(self) -> None:
+        """A builder that opens `Path(__file__).parent / "sizes.json"` looks for it in the copy."""
+        for path, content in list(self.files.items()):
+            for name in (
+                SETTINGS_NAME.findall(content.decode(errors="replace")) if b"__file__" in content else ()
+            ):
+                if (beside := _normal(path.parent / name)).is_file():
+                    self._add(beside, [])
 
     def _check_program(self, command: list[str]) -> None:
         program = command[0]

@@ -10,9 +10,10 @@ from tests.serving.project import write
 BUILDER = {
     "models/net.py": "import numpy\nimport blocks\ndef build():\n    from parts.head import top\n",
     "models/blocks.py": "WIDTH = 1\n",
+    "models/parts/sizes.json": "[]",
     "models/parts/__init__.py": "",
     "models/parts/head.py": "from . import tail\n",
-    "models/parts/tail.py": "",
+    "models/parts/tail.py": "SIZES = Path(__file__).with_name('sizes.json')",
     "sweeps/spec.yaml": "",
 }
 
@@ -29,7 +30,7 @@ def test_a_builder_is_copied_with_what_it_imports(tmp_path):
     project = write(tmp_path / "project", BUILDER)
     code = builder_code(project, tmp_path / "store")
     (project / "models/blocks.py").write_text("WIDTH = 2\n")
-    assert copied(code) == sorted(name for name in BUILDER if name.endswith(".py"))
+    assert copied(code) == sorted(name for name in BUILDER if name.startswith("models/"))
     assert (code.folder / "../models/blocks.py").read_text() == "WIDTH = 1\n"
     assert copy_of(code, str(project / "models/net.py")) == code.root / "models/net.py"
     assert builder_code(project, tmp_path / "store").root != code.root

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -131,3 +132,16 @@ print(model.predict({texts}).to_json(orient="records"))
 """
     answers = json.loads(subprocess.check_output([sys.executable, "-c", source], cwd=tmp_path))
     assert answers == [pytest.approx(answer) for answer in sweepkit.load(tmp_path).predict(texts)]
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "expected"),
+    [
+        ("moods", ["w1 so glad", "w1 so sad"], [("glad", 0.9406415), ("sad", 0.93004584)]),
+        ("plans", {"age": [60, 30], "city": ["Oslo", "Lima"]}, [("gold", 0.99751717), ("basic", 0.9801066)]),
+    ],
+)
+def test_exports_of_the_first_format_still_answer_the_same(name, rows, expected):
+    """These files stand for users' own exports: never write them anew."""
+    answers = sweepkit.load(Path(__file__).with_name("format-1") / name).predict(rows)
+    assert answers == [pytest.approx({"prediction": y, "probability": p}, abs=1e-5) for y, p in expected]

@@ -1,7 +1,10 @@
+import contextlib
 import math
 import subprocess
 import sys
 import time
+from pathlib import Path
+from textwrap import dedent
 
 import psutil
 import pytest
@@ -176,17 +179,19 @@ def test_a_silent_script_shows_life_until_its_timeout(project):
 
 
 def test_killing_the_worker_ends_all_its_processes(project, pytestconfig):
-    write(project, {"train.py": FAMILY})
-    source = (
-        f"from {__name__} import *; from pathlib import *; run(job_for(Path({str(project)!r}), 'train.py'))"
-    )
+    write(project, {"train.py": "open(__file__ + '.out', 'w').write(__file__)" + dedent(FAMILY)})
+    source = f"from {__name__} import *; run(job_for(Path({str(project)!r}), 'train.py'))"
     with subprocess.Popen([sys.executable, "-c", source], cwd=pytestconfig.rootpath) as worker:
         while not (project / "pids").exists() or len(survivors(project)) < 2:
             assert worker.poll() is None
             time.sleep(0.02)
+        (guard,) = psutil.Process(worker.pid).children()
         worker.kill()
-    _, alive = psutil.wait_procs([psutil.Process(pid) for pid in survivors(project)], 30)
-    assert not alive
+    with contextlib.suppress(psutil.NoSuchProcess):
+        while guard.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.02)
+    assert not survivors(project)
+    assert not Path((project / "train.py.out").read_text()).exists()
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,9 @@ def predict(
         list[str] | None,
         typer.Argument(metavar="FILE", help="A table, a text or .npz file, pictures or a folder of them."),
     ] = None,
-    text: Annotated[list[str] | None, typer.Option(help="One or more texts, in place of a file.")] = None,
+    text: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT...", help="One or more texts, in place of a file.")
+    ] = None,
     as_json: AsJson = False,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the rows and answers as CSV.")
@@ -122,7 +124,8 @@ def _predictor(name: str, number: int | None, count: int) -> "Predictor":
     from sweepkit.training.startup import preload
 
     folder = Path(name).expanduser()
-    if (folder / export.MANIFEST).exists() and ("/" in name or not _is_sweep(name)):
+    is_path = "/" in name and folder.suffix not in (".yaml", ".yml")
+    if is_path or ((folder / export.MANIFEST).exists() and not _is_sweep(name)):
         if number is not None or count > 1:
             raise InputError("An export's models are settled. Give --trial and --ensemble a sweep's name.")
         preload(export.backend_of(export.read_manifest(folder)))

@@ -43,7 +43,7 @@ def combine(home: Home, chosen: list[Kept]) -> tuple[Predictor, Comparison | Non
     outputs = [one.trained.predict(data.x("validation")) for one, data in zip(members, prepared, strict=True)]
     mean, settings = np.mean(outputs, axis=0), chosen[0].settings
     threshold = scores.choose_threshold(scores.metric_names(settings, info), mean, targets)
-    name = _score_name(settings, info)
+    name = _score_name(settings, info, members[0].trained.learner.precompiled)
     together = _score(name, info, mean, targets, threshold)
     alone = _score(name, info, outputs[0], targets, thresholds[0])
     return Predictor(members, threshold), Comparison(f"val_{name}", together, alone)
@@ -58,10 +58,11 @@ def _prepared(home: Home, kept: Kept) -> Prepared:
     return prepare(kept.settings, home.data)
 
 
-def _score_name(settings: Settings, info: DataInfo) -> str:
+def _score_name(settings: Settings, info: DataInfo, compiled_by_builder: bool) -> str:
     names = scores.metric_names(settings, info)
     objective = settings.objective.removeprefix("val_").removeprefix("train_")
-    return objective if objective in names or (objective == "loss" and not settings.train.loss) else names[0]
+    usual_loss = objective == "loss" and not settings.train.loss and not compiled_by_builder
+    return objective if objective in names or usual_loss else names[0]
 
 
 def _score(name: str, info: DataInfo, outputs: Array, targets: Array, threshold: float | None) -> float:

@@ -24,6 +24,7 @@ from sweepkit.serving.kept import Kept
 from sweepkit.serving.predictor import Member, Predictor
 from sweepkit.serving.trial_spec import trial_spec
 from sweepkit.spec.settings import Backend, Builder, Settings
+from sweepkit.training.startup import _silenced
 
 FORMAT = 1
 MANIFEST = "export.json"
@@ -107,7 +108,10 @@ def _write_member(root: Path, place: str, sweep: Sweep, kept: Kept, member: Memb
 
 def _save_model(member: Member, path: Path, optional: bool) -> None:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with (
+            warnings.catch_warnings(action="ignore"),
+            _silenced(),
+        ):  # Keras imports TensorFlow for files.
             member.trained.model.save(path)
     except (NotImplementedError, TypeError, ValueError):
         # Keras cannot describe every model that a builder can make. Its code and weights serve it anyway.
@@ -141,7 +145,8 @@ def _inside(folder: Path, name: str) -> Path | None:
 
 
 def _load_member(root: Path, entry: dict[str, Any]) -> Member:
-    import keras
+    with _silenced():
+        import keras
 
     from sweepkit.training.learner import Learner
     from sweepkit.training.trained import Trained, restore
@@ -154,7 +159,8 @@ def _load_member(root: Path, entry: dict[str, Any]) -> Member:
             return Member(
                 encoder, restore(settings, encoder.info, (folder / "weights.npz").read_bytes(), code)
             )
-        model = keras.saving.load_model(folder / "model.keras", compile=False)
+        with _silenced():
+            model = keras.saving.load_model(folder / "model.keras", compile=False)
     except (OSError, ValueError, InvalidTrial) as error:
         raise InputError(f"The model in {folder} cannot be loaded. Export it again. ({error})") from error
     return Member(encoder, Trained(Learner(model, settings, encoder.info), entry["threshold"], None))

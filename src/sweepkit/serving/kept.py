@@ -105,4 +105,4 @@ def _code(home: Home, sweep: Sweep, trial: Trial) -> Code | None:
     if not isinstance(Settings.model_validate(trial.settings).model, Builder):
         return None
     facts = sweep.facts["code"]
-    return Code(home.code / facts["fingerprint"], facts["base"], Path(sweep.folder))
+    return Code(home.code_copy(facts["fingerprint"]), facts["base"], Path(sweep.folder))

@@ -14,7 +14,9 @@ WIDEST = 50
 
 def texts(encoder: Encoder, given: list[str]) -> list[str]:
     if encoder.origin != "texts":
-        raise InputError(f"This model was not trained on text. Give it a file, as it reads {encoder.origin}.")
+        raise InputError(
+            f"This model was not trained on text. Give it a file like its training {encoder.origin}."
+        )
     return given
 
 

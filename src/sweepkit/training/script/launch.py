@@ -64,7 +64,8 @@ class Process:
 @contextlib.contextmanager
 def launched(task: Task, stage: Stage) -> Iterator[Process]:
     """Leaving the block ends all of the command's processes."""
-    order = json.dumps(_order(task, stage)) + "\n"
+    place = {"place": str(stage.place), "real": str(stage.real), "own": stage.own}
+    order = json.dumps({"command": _command(task, stage), "stage": place}) + "\n"
     program = [sys.executable, "-P", str(Path(__file__).with_name("guard.py"))]
     pipe = subprocess.PIPE
     with (
@@ -83,7 +84,7 @@ def launched(task: Task, stage: Stage) -> Iterator[Process]:
                 process.lines(1)
 
 
-def _order(task: Task, stage: Stage) -> dict[str, Any]:
+def _command(task: Task, stage: Stage) -> dict[str, Any]:
     script = task.settings.script
     assert script
     words = filled(script.command, script.params, task.settings.seed)

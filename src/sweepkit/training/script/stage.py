@@ -1,6 +1,6 @@
 """The place that a script's code runs from: the captured files, among links to everything else.
 
-So a script finds the data beside its own file, and what it writes there reaches the real folder.
+So a script finds the data beside its own file. The guard moves what it writes there to the real folder.
 """
 
 import contextlib
@@ -26,6 +26,8 @@ class Stage:
     place: Path
     real: Path
     """The folder that `place` stands for."""
+    own: list[str]
+    """The copies and their folders. Anything else that is not a link, the script has made."""
 
     @property
     def folder(self) -> Path:
@@ -50,22 +52,17 @@ class Stage:
 @contextlib.contextmanager
 def staged(code: Code) -> Iterator[Stage]:
     top = (code.origin, *code.origin.parents)[len(Path(code.base).parts)]
-    with tempfile.TemporaryDirectory(prefix="sweepkit-") as scratch:
-        stage = Stage(code, Path(scratch).resolve(), (top, *top.parents[:LEVELS_ABOVE])[-1])
-        shutil.copytree(code.root, stage.place / top.relative_to(stage.real), dirs_exist_ok=True)
-        own = {stage.place, *stage.place.rglob("*")}
-        folders = {path: stage.real / path.relative_to(stage.place) for path in own if path.is_dir()}
-        for path in own - folders.keys():
-            if path.suffix in (".sh", ".bash", ""):
+    with tempfile.TemporaryDirectory(prefix="sweepkit-script-") as scratch:
+        place, real = Path(scratch).resolve(), (top, *top.parents[:LEVELS_ABOVE])[-1]
+        shutil.copytree(code.root, place / top.relative_to(real), dirs_exist_ok=True)
+        stage = Stage(code, place, real, [".", *(str(path.relative_to(place)) for path in place.rglob("*"))])
+        for name in stage.own:
+            if (path := place / name).is_dir():
+                _link_entries(real / name, path)
+            elif path.suffix in (".sh", ".bash", ""):
                 text = stage.redirect(path.read_text(errors="surrogateescape"), shell=True)
                 path.write_text(text, errors="surrogateescape")
-        for folder, real in folders.items():
-            _link_entries(real, folder)
-        try:
-            yield stage
-        finally:
-            for folder, real in folders.items():
-                _hand_back(folder, real, own)
+        yield stage
 
 
 def _link_entries(real: Path, folder: Path) -> None:
@@ -74,14 +71,3 @@ def _link_entries(real: Path, folder: Path) -> None:
         for name in {path.name for path in real.iterdir()} - {path.name for path in folder.iterdir()}:
             if name != "__pycache__":
                 (folder / name).symlink_to(real / name)
-
-
-def _hand_back(folder: Path, real: Path, own: set[Path]) -> None:
-    for path in folder.iterdir():
-        if path in own or path.name == "__pycache__" or path.is_symlink():
-            continue
-        real.mkdir(parents=True, exist_ok=True)
-        if path.is_dir() and (real / path.name).is_dir():
-            shutil.copytree(path, real / path.name, symlinks=True, dirs_exist_ok=True)
-        else:
-            shutil.move(path, real / path.name)
