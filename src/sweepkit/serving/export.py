@@ -108,10 +108,8 @@ def _write_member(root: Path, place: str, sweep: Sweep, kept: Kept, member: Memb
 
 def _save_model(member: Member, path: Path, optional: bool) -> None:
     try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            _silenced(),
-        ):  # Keras imports TensorFlow for files.
+        # Keras imports TensorFlow to handle files, whatever the backend.
+        with warnings.catch_warnings(action="ignore"), _silenced():
             member.trained.model.save(path)
     except (NotImplementedError, TypeError, ValueError):
         # Keras cannot describe every model that a builder can make. Its code and weights serve it anyway.
