@@ -22,7 +22,7 @@ def test_it_says_what_dropout_did_with_numbers():
     assert "(within noise)" in conclusion.findings[1]
     assert "trial 0 from epoch 6" in conclusion.curves[0]
     closing, edge = conclusion.advice
-    assert "`model.dropout`: it closed the gap from 0.3681 at 0 to 0.0095 at 0.5" in closing
+    assert "`model.dropout` 0.5: it closed the gap from 0.3681 (at 0) to 0.0095" in closing
     assert edge.startswith("Try higher `model.dropout`")
 
 
@@ -38,6 +38,22 @@ def test_a_trial_that_learned_nothing_does_not_count_as_closing_the_gap():
     trials[1] = make_trial(1, stuck, params=trials[1].params, facts=sweeps.FACTS)
     (line,) = concluded((sweep, trials)).advice
     assert "nothing swept closed the gap" in line
+
+
+def test_points_that_differ_in_two_things_credit_neither():
+    sweep, trials = sweeps.grid()
+    assert concluded((sweep, [trials[0], trials[5]])).findings == []
+    (effect,) = concluded((sweep, [trials[0], trials[3], trials[4]])).effects
+    assert [(level.label, len(level.trials)) for level in effect.levels] == [("0", 1), ("0.5", 1)]
+    trials[0].label, trials[5].label = "plain", "dropout"
+    (finding,) = concluded((sweep, [trials[0], trials[5]])).findings
+    assert finding.startswith("points plain → dropout: val_loss 0.2151 → 0.0579")
+
+
+def test_memorised_labels_are_questioned():
+    noise = {"val_loss": [2.35, 2.45, 2.6, 2.9], "train_loss": [2.1, 1.8, 1.2, 0.6]}
+    (line,) = concluded((make_sweep(), [make_trial(0, noise, facts=sweeps.FACTS)])).advice
+    assert "Check that the labels belong to their rows" in line
 
 
 def test_a_winner_still_improving_is_told_to_train_for_longer():

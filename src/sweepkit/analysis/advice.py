@@ -73,10 +73,11 @@ def _closing_the_gap(review: Review, winner: Trial, effects: list[Effect]) -> st
         better = [row for row in rows if row[0] < CLOSED * wide and way * (row[1] - wide_score) <= noise]
         if ill.overfit and better:
             narrow, _, cured = min(better, key=lambda row: way * row[1])
-            change = f"from {gap(wide)} at {ill.label} to {gap(narrow)} at {cured.label}"
-            cures.append(
-                (wide - narrow, f"Against overfitting, use `{effect.path}`: it closed the gap {change}.")
+            line = (
+                f"Against overfitting, prefer `{effect.path}` {cured.label}: it closed the gap"
+                f" from {gap(wide)} (at {ill.label}) to {gap(narrow)}."
             )
+            cures.append((wide - narrow, line))
     if cures:
         return max(cures)[1]
     reading = review.readings[winner.number]

@@ -5,7 +5,7 @@ from statistics import median
 
 from sweepkit.analysis import wording
 from sweepkit.analysis.advice import advice
-from sweepkit.analysis.effects import Effect, effects
+from sweepkit.analysis.effects import POINTS, Effect, effects
 from sweepkit.analysis.ranking import LEVEL, Standing, Tier, measure, sign
 from sweepkit.analysis.review import Review
 from sweepkit.analysis.wording import count, listing, number, trial_numbers
@@ -139,7 +139,7 @@ def _overfitting(review: Review) -> str:
 
 def _finding(review: Review, effect: Effect) -> str:
     """From the worst level to the best."""
-    name, way = wording.short_names(review.parameters)[effect.path], sign(review.sweep.direction)
+    name, way = wording.short_names([*review.parameters, POINTS])[effect.path], sign(review.sweep.direction)
     ranked = sorted(effect.scored, key=lambda pair: way * pair[0])
     if len(ranked) < 2:
         return (

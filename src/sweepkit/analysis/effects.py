@@ -14,6 +14,7 @@ from sweepkit.ledger.records import Trial
 
 MOST_LEVELS = 8
 BANDS = 4
+POINTS = "search.points"
 
 
 @dataclass(frozen=True)
@@ -50,16 +51,45 @@ def effects(review: Review) -> list[Effect]:
     found = []
     for path in review.parameters:
         trials = [trial for trial in tried if path in trial.params]
+        if review.sweep.facts.get("sampler") == "grid":
+            trials = _matched(path, trials)
         numeric = all(math.isfinite(_size(path, trial)) or trial.params[path] == "all" for trial in trials)
         groups = _groups(path, trials, numeric)
         if len(groups) > 1:
-            levels = [_level(review, path, group) for group in groups]
+            labels = [_label(group[0].params[path], group[-1].params[path]) for group in groups]
+            levels = [_level(review, label, group) for label, group in zip(labels, groups, strict=True)]
             found.append(Effect(path, levels, numeric, _importance(review, groups)))
-    return sorted(found, key=lambda effect: -effect.importance)
+    return sorted(found, key=lambda effect: -effect.importance) or _named_points(review, tried)
+
+
+def _named_points(review: Review, trials: list[Trial]) -> list[Effect]:
+    """Where no parameter changed alone, named points can still be compared as wholes."""
+    named = defaultdict(list)
+    for trial in trials:
+        if trial.label:
+            named[trial.label].append(trial)
+    levels = [_level(review, label, group) for label, group in named.items()]
+    return (
+        [Effect(POINTS, levels, False, _importance(review, list(named.values())))] if len(levels) > 1 else []
+    )
 
 
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _matched(path: str, trials: list[Trial]) -> list[Trial]:
+    """Those with a twin that differs in this parameter alone, as all have in a whole grid.
+
+    Explicit points, and a grid half run, would otherwise credit one parameter with what another did.
+    """
+    shared = set.intersection(*(set(trial.params) for trial in trials)) - {path} if trials else set()
+    twins = defaultdict(list)
+    for trial in trials:
+        twins[repr([trial.params[other] for other in shared])].append(trial)
+    return [
+        trial for group in twins.values() if len({repr(t.params[path]) for t in group}) > 1 for trial in group
+    ]
 
 
 def _size(path: str, trial: Trial) -> float:
@@ -81,7 +111,7 @@ def _groups(path: str, trials: list[Trial], numeric: bool) -> list[list[Trial]]:
     return [[t for group in groups[edges[band] : edges[band + 1]] for t in group] for band in range(bands)]
 
 
-def _level(review: Review, path: str, trials: list[Trial]) -> Level:
+def _level(review: Review, label: str, trials: list[Trial]) -> Level:
     scores = [value for trial in trials if (value := score(trial)) is not None]
     readings = [(trial, review.readings[trial.number]) for trial in trials]
     # A trial that stopped early, or learned nothing, has a small gap for the wrong reason.
@@ -92,7 +122,7 @@ def _level(review: Review, path: str, trials: list[Trial]) -> Level:
     ]
     verdicts = [reading.verdict for _, reading in readings]
     return Level(
-        _label(trials[0].params[path], trials[-1].params[path]),
+        label,
         trials,
         median(scores) if scores else None,
         median(gaps) if gaps else None,

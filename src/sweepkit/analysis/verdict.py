@@ -114,7 +114,8 @@ def _turn(curves: Curves) -> int | None:
     gap = median(validation[end]) - median(train[end])
     # Both ends are scored on the same rows, which cancels much of the noise. The wobble does not cancel, and
     # the lowest of many epochs is low partly by luck.
-    chance = curves.noise / 2 + (2 * _jitter(validation) or curves.noise / 2)
+    luck = math.sqrt(2 * math.log(len(validation))) * _jitter(validation)
+    chance = curves.noise / 2 + (luck or curves.noise / 2)
     if rise <= max(chance, RISE * abs(lowest)) or gap <= 2 * curves.noise:
         return None
     fitted = math.inf if curves.baseline is None else curves.baseline - LEARNED * abs(curves.baseline)

@@ -8,13 +8,14 @@
   const drawable = () => view.charted.filter((trial) => trial.epochs.length);
   const healthy = (trial) => !["diverged", "not_learning"].includes(trial.kind);
 
-  // One wild trial must not flatten the rest, so only those that learned may reach far past the baseline.
+  // Neither a wild trial nor the first of many epochs may flatten the rest: their losses can run off the top.
   function valueAxis(trials, parts, text) {
-    const values = (some) => some.flatMap((trial) => parts.flatMap((part) => curvesOf(trial)[part] ?? []));
-    let [low, high] = extent(values(trials));
+    const curves = (some) => some.flatMap((trial) => parts.map((part) => curvesOf(trial)[part] ?? []));
+    let [low, high] = extent(curves(trials).flat());
     if (low > high) return axis(text);
-    const baselines = trials.map((trial) => 1.2 * (trial.baseline[metric()] ?? -Infinity));
-    const ceiling = extent([...values(trials.filter(healthy)), ...baselines])[1];
+    const stuck = trials.filter((trial) => !healthy(trial)).map((trial) => 1.2 * (trial.baseline.loss ?? -Infinity));
+    const later = curves(trials.filter(healthy)).flatMap((curve) => curve.slice(curve.length >= 8 ? 1 : 0));
+    const ceiling = extent([...later, ...stuck])[1];
     if (metric() === "loss" && ceiling > low) high = Math.min(high, ceiling);
     const log = $("#log").checked && high > 0;
     if (log) {
