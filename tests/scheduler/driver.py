@@ -27,7 +27,8 @@ class Driver:
             write_data(folder)
         spec = load_spec({"name": "s", "data": "data.npz", "train": {"epochs": 3}}, overrides, folder)
         self.ledger, self.pool, self.now = ledger, pool or SimulatedPool(), 0.0
-        plan, allotment = make_plan(spec, ledger.home), allot(spec, self.pool.hardware)
+        plan = make_plan(spec, ledger.home)
+        allotment = allot(spec, self.pool.hardware, plan.data)
         self.sweep = open_sweep(ledger, plan, allotment)
         self.run = SweepRun(ledger, plan, allotment, self.sweep, lambda: self.now)
         self.scheduler = Scheduler(self.pool, lambda: self.now)

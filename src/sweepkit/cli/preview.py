@@ -20,7 +20,7 @@ _SHOWN = 12
 def preview(plan: Plan) -> dict[str, Any]:
     spec = plan.spec
     try:
-        device = allot(spec, find_hardware()).device
+        device = allot(spec, find_hardware(), plan.data).device
     except InputError as error:
         # The spec may be meant for another machine.
         device = f"not this machine: {error}"

@@ -23,7 +23,7 @@ MAX_SHARERS = 8
 _PROCESS_MB = 2048
 """Besides the models: resident data and the libraries' workspaces."""
 _UNKNOWN_MB = 16_384
-"""Set aside for a model whose size cannot be told from its settings."""
+"""Assumed of a model whose size cannot be told from its settings, and of a card that does not say its own."""
 
 
 @dataclass(frozen=True)
@@ -56,13 +56,19 @@ def allot(spec: Spec, hardware: Hardware, data: Sequence[DataInfo] = ()) -> Allo
             backends += parameter.values
     _check_stack(spec, backends)
     on_gpu = {backend: _uses_gpu(spec, backend, hardware) for backend in backends}
-    card_mb = min((card.memory_mb for card in hardware.gpus), default=0) * USABLE_MEMORY
+    card_mb = (min((card.memory_mb for card in hardware.gpus), default=0) or _UNKNOWN_MB) * USABLE_MEMORY
     trial_mb = _largest_mb(spec, data)
     stack = spec.resources.stack or 1
-    if on_gpu.get("jax") and not spec.resources.stack and any(_is_family(one.settings) for one in spec.examples):
+    if (
+        on_gpu.get("jax")
+        and not spec.resources.stack
+        and any(_is_family(one.settings) for one in spec.examples)
+    ):
         room = card_mb * (spec.resources.gpus or 1) - _PROCESS_MB
-        stack = max(1, min(MAX_STACK, _alike(spec, len(hardware.gpus)), int(room / trial_mb)))
-    sharers = max(1, min(MAX_SHARERS, hardware.cores, int(card_mb / (_PROCESS_MB + stack * trial_mb))))
+        stack = max(1, min(_alike(spec, max(1, len(hardware.gpus))), int(room / trial_mb)))
+    sharers = max(
+        1, min(MAX_SHARERS, hardware.cores or MAX_SHARERS, int(card_mb / (_PROCESS_MB + stack * trial_mb)))
+    )
     shares = {
         backend: (spec.resources.gpus or (1 / sharers if backend else 1)) if used else 0
         for backend, used in on_gpu.items()
@@ -99,7 +105,9 @@ def _alike(spec: Spec, cards: int) -> int:
     settings: float = 1
     # An adaptive sampler that is asked for a whole stack at once has nothing to learn from.
     if spec.sampler in ("grid", "random", "qmc"):
-        settings = math.prod(one.size for one in spec.space.parameters if one.name in _FREE) + len(spec.points)
+        settings = math.prod(one.size for one in spec.space.parameters if one.name in _FREE) + len(
+            spec.points
+        )
     return math.ceil(min(settings * spec.search.repeats, (spec.planned or math.inf) / cards, MAX_STACK))
 
 
@@ -116,7 +124,9 @@ def _largest(spec: Spec, example: Point) -> Point:
         if not isinstance(parameter, Choice):
             return parameter.tidy(parameter.max)
         if parameter.name == "model.filters":
-            return max(parameter.values, key=lambda filters: sum(filters) if isinstance(filters, list) else filters)
+            return max(
+                parameter.values, key=lambda filters: sum(filters) if isinstance(filters, list) else filters
+            )
         numbers = [value for value in parameter.values if isinstance(value, int | float)]
         return max(numbers) if numbers else example.params.get(parameter.name, parameter.first())
 
@@ -127,7 +137,9 @@ def _uses_gpu(spec: Spec, backend: Backend | None, hardware: Hardware) -> bool:
     asked = spec.resources.gpus
     if backend and backend not in hardware.backends:
         raise InputError(f"train.backend: {backend} is not installed. Install {_INSTALLS[backend]}.")
-    usable = bool(hardware.gpus or (asked and hardware.elastic)) and (backend is None or backend in hardware.cuda_backends)
+    usable = bool(hardware.gpus or (asked and hardware.elastic)) and (
+        backend is None or backend in hardware.cuda_backends
+    )
     if asked and not usable:
         raise InputError(
             f"resources.gpus is {asked:g}, but {_why_no_gpu(backend, hardware)}. "
@@ -145,7 +157,9 @@ def _why_no_gpu(backend: Backend | None, hardware: Hardware) -> str:
 def _device(spec: Spec, shares: Mapping[Backend | None, float], stack: int, hardware: Hardware) -> str:
     stacks = f", in stacks of up to {stack}" if stack > 1 else ""
     if share := max(shares.values()):
-        cards = f"{len(hardware.gpus)} x {hardware.gpus[0].name}" if hardware.gpus else "a GPU, once one joins"
+        cards = (
+            f"{len(hardware.gpus)} x {hardware.gpus[0].name}" if hardware.gpus else "a GPU, once one joins"
+        )
         return cards + stacks + ("" if share == 1 else f", {share:.3g} of a card each")
     reason = "as the spec asks" if spec.resources.gpus == 0 else _why_no_gpu(next(iter(shares)), hardware)
     return f"the CPU ({reason}){stacks}"

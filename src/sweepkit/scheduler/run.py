@@ -1,9 +1,11 @@
 """One sweep, from its first trial to its winner."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from sweepkit.data.fit import check_fit
@@ -24,9 +26,11 @@ from sweepkit.scheduler.plan import Plan
 from sweepkit.scheduler.resources import Allotment
 from sweepkit.scheduler.revisions import Inheritance
 from sweepkit.search.scores import improves
+from sweepkit.training.state import position
 
 LOOKAHEAD = 256
 """How many trials are queued ahead where they do not depend on results, so that like shapes can be grouped."""
+FEW_STACKS = 8
 COMMIT_SECONDS = 0.1
 
 
@@ -52,7 +56,7 @@ class SweepRun:
         self._allotment = replace(allotment, cpus=sweep.facts["cpus"])
         self._clock = clock
         self._ticked = self._committed = clock()
-        self._backlog = Backlog(in_order=plan.spec.pruner != "none")
+        self._backlog = Backlog(in_order=plan.spec.pruner != "none", stack=allotment.stack)
         self._warm: deque[str] = deque(maxlen=64)
         self._failures = Failures(self.book.trials)
         self._finale = Finale(self.book, self._errand_job)
@@ -69,6 +73,12 @@ class SweepRun:
     @property
     def over(self) -> bool:
         return self.sweep.state != "running"
+
+    @property
+    def wanted(self) -> float:
+        """About how many more trials it would start now, given the room."""
+        unproposed = 0 if self._exhausted else (self.sweep.planned or math.inf) - len(self.book.trials)
+        return (len(self._backlog) + max(0, unproposed)) / self._allotment.stack
 
     def take(self, job: int, has_room: Callable[[Needs], bool]) -> Assignment | None:
         if self.over or self.holding:
@@ -129,11 +139,23 @@ class SweepRun:
         return None
 
     def _top_up(self) -> None:
-        open_ended = (
+        self._queue_while(lambda: len(self._backlog) < (1 if self._open_ended else LOOKAHEAD))
+
+    def _fill(self, shape: str, width: int) -> None:
+        """Look further ahead for trials of this shape, though not far if those passed over may never run."""
+        most = width * (
+            1 if self._intake.proposals.adaptive else FEW_STACKS if self._open_ended else LOOKAHEAD
+        )
+        self._queue_while(lambda: len(self._backlog.line(shape)) < width and len(self._backlog) < most)
+
+    @property
+    def _open_ended(self) -> bool:
+        return bool(
             self._intake.proposals.adaptive or self._search.timeout or self._search.target is not None
         )
-        wanted = self._allotment.stack if open_ended else max(LOOKAHEAD, self._allotment.stack)
-        while not self._exhausted and len(self._backlog) < wanted and not self._on_target:
+
+    def _queue_while(self, wanted: Callable[[], bool]) -> None:
+        while not self._exhausted and not self._on_target and wanted():
             trials = self._intake.more()
             self._exhausted = not trials
             self._queue(trials)
@@ -157,18 +179,29 @@ class SweepRun:
         return True, prepared.path
 
     def _stack(self, head: Queued) -> list[Task]:
-        """The head of a line, and those behind it that can share its computation."""
-        width = self._allotment.stack if head.settings.train.backend == "jax" else 1
-        tasks: list[Task] = []
-        for queued in [head] if width == 1 else list(self._backlog.line(head.shape))[:width]:
-            task = Task(queued.trial.number, queued.settings, self.book.checkpoint_of(queued.trial))
-            joins = not (task.state or (tasks and tasks[0].state)) and self._failures.stacks(queued.trial)
-            if not tasks or (joins and self._failures.stacks(head.trial)):
-                self._backlog.remove(queued)
+        """The head of a line, and those behind it that stand at the same step and so can share its computation."""
+        width = self._allotment.width(head.settings) if self._failures.stacks(head.trial) else 1
+        self._fill(head.shape, width)
+        tasks = [self._task(head)]
+        place = position(tasks[0].state) if width > 1 else None
+        joining = [head]
+        for queued in islice(self._backlog.line(head.shape), 1, None):
+            if len(tasks) == width:
+                break
+            alike = len(queued.trial.history) == len(head.trial.history) and self._failures.stacks(
+                queued.trial
+            )
+            if alike and position((task := self._task(queued)).state) == place:
                 tasks.append(task)
+                joining.append(queued)
+        for queued in joining:
+            self._backlog.remove(queued)
         if head.shape in self._warm:
             self._warm.remove(head.shape)
         return tasks
+
+    def _task(self, queued: Queued) -> Task:
+        return Task(queued.trial.number, queued.settings, self.book.checkpoint_of(queued.trial))
 
     def _attempt(self, job: int, tasks: list[Task], needs: Needs, data: Path | None) -> Attempt:
         trials = [self.book.trials[task.trial] for task in tasks]

@@ -29,7 +29,7 @@ def open_engine(learners: list[Learner]) -> Engine:
         from sweepkit.training.jax.engine import StackEngine
 
         return StackEngine(learners)
-    if keras.backend.backend() == "tensorflow" and not learner.model.run_eagerly and not learner.own_steps:
+    if keras.backend.backend() == "tensorflow" and not learner.model.run_eagerly:
         from sweepkit.training.tensorflow.engine import TracedEngine
 
         return TracedEngine(learner)

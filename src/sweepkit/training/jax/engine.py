@@ -1,0 +1,134 @@
+"""The engine: a stack's variables live on the device, with one lane of each array for each member."""
+
+import math
+from collections.abc import Callable, Iterator
+from time import monotonic
+from typing import Any
+
+import jax
+import numpy as np
+
+from sweepkit.data.prepared import Array
+from sweepkit.spec.settings import Family
+from sweepkit.training import inference
+from sweepkit.training.engine import Batches, Outputs
+from sweepkit.training.feed import Examples
+from sweepkit.training.jax import layers
+from sweepkit.training.jax.devices import upload
+from sweepkit.training.jax.program import Block, program_for
+from sweepkit.training.jax.resident import Rows, dense_pieces, fetched, resident
+from sweepkit.training.learner import Learner
+
+BLOCK_STEPS = 128
+BLOCK_BYTES = 2**25
+NARROWING_SECONDS = 5.0
+"""About what it costs to compile for a narrower stack. Idle lanes are given up once they have wasted as much."""
+
+
+class StackEngine:
+    def __init__(self, learners: list[Learner]) -> None:
+        for learner in learners:
+            learner.compile()
+        self._learners = list(learners)
+        self._info = learners[0].info
+        self._arrange([learner.variables() for learner in learners])
+
+    def _arrange(self, states: list[dict[str, Any]]) -> None:
+        """Give each member a lane. Its values wait on the host until a computation needs them."""
+        first, self._width = self._learners[0], len(states)
+        tunable = isinstance(first.settings.model, Family)
+        knobs = layers.knobs([learner.model for learner in self._learners]) if tunable else {}
+        self._program = program_for(first, self._width, knobs)
+        self._knobs = upload(knobs)
+        self._lanes = list(range(self._width))
+        self._host = {
+            name: np.stack([np.asarray(one[name]) for one in states]) for name in self._program.names
+        }
+        self._device: dict[str, Any] = {}
+        self._wasted = 0.0
+
+    def train(self, batches: Batches) -> list[Outputs]:
+        if self._wasted > NARROWING_SECONDS:
+            self._arrange([self.state(member) for member in range(len(self._lanes))])
+        began, state, pieces = monotonic(), self._on_device(), []
+        rates = self._by_lane(np.array(batches.rates, np.float32))
+        for data, block in self._blocks(batches):
+            state, found = self._program.train(state, self._knobs, rates, data, block)
+            found.copy_to_host_async()
+            pieces.append((found, block.count))
+        self._device, self._host = state, {}
+        outputs = self._outputs([np.asarray(found)[:, :count] for found, count in pieces])
+        self._wasted += (monotonic() - began) * (1 - len(self._lanes) / self._width)
+        return outputs
+
+    def _blocks(self, batches: Batches) -> Iterator[tuple[Rows, Block]]:
+        examples, size, total = batches.examples, batches.size, batches.rows.shape[1]
+        rows = self._by_lane(batches.rows)
+        transforms = None if batches.transforms is None else self._by_lane(batches.transforms)
+        row_values = self._info.outputs + (0 if examples.key else math.prod(self._info.input_shape))
+        fitting = max(1, BLOCK_BYTES // (4 * row_values * size * self._width))
+        steps = min(BLOCK_STEPS, fitting, math.ceil(len(examples) / size))
+        whole = total if self._program.pads else total - total % size
+        spans = [
+            (start, min(start + steps * size, whole), steps, size) for start in range(0, whole, steps * size)
+        ]
+        for start, stop, *room in spans + [(whole, total, 1, total - whole)] * (whole < total):
+            own, changes = (
+                one if one is None else _filled(one[:, start:stop], *room) for one in (rows, transforms)
+            )
+            if examples.key:
+                yield resident(examples), Block(own, changes, stop - start)
+            else:
+                places = np.arange(own.size, dtype=np.int32).reshape(own.shape)
+                yield fetched(examples, own.ravel()), Block(places, changes, stop - start)
+
+    def evaluate(self, examples: Examples, tick: Callable[[], None]) -> list[Outputs]:
+        most = inference.batch_rows(self._info) // math.ceil(self._width / 4)
+        size, pieces = max(1, min(most, self._info.rows["validation"])), []
+        for x, y in dense_pieces(examples, size):
+            pieces.append(self._program.score(self._on_device(), x, y))
+            # The card works on one piece while the next is read, and never falls further behind.
+            pieces[max(0, len(pieces) - 2)].block_until_ready()
+            tick()
+        return self._outputs([np.concatenate(jax.device_get(pieces), 1)[:, : len(examples)]])
+
+    def weights(self, member: int) -> list[Array]:
+        return [self._on_host(name)[self._lanes[member]].copy() for name in self._program.weights]
+
+    def state(self, member: int) -> dict[str, Array]:
+        return {name: np.array(self._on_host(name)[self._lanes[member]]) for name in self._program.names}
+
+    def load(self, member: int, state: dict[str, Array]) -> None:
+        for name in self._program.names:
+            self._host[name] = np.require(self._on_host(name), requirements="W")
+            self._host[name][self._lanes[member]] = state[name]
+        self._device = {}
+
+    def drop(self, member: int) -> None:
+        del self._lanes[member], self._learners[member]
+
+    def _on_device(self) -> dict[str, Any]:
+        self._device = self._device or upload(self._host)
+        return self._device
+
+    def _on_host(self, name: str) -> Array:
+        """One transfer serves every member."""
+        if name not in self._host:
+            self._host[name] = np.asarray(self._device[name])
+        return self._host[name]
+
+    def _by_lane(self, values: Array) -> Array:
+        """An idle lane follows the first member, and nobody looks at what comes of it."""
+        members = np.zeros(self._width, int)
+        members[self._lanes] = range(len(self._lanes))
+        return values[members]
+
+    def _outputs(self, pieces: list[Array]) -> list[Outputs]:
+        found = np.concatenate(pieces, 1)
+        return [Outputs(found[lane, :, 1:], found[lane, :, 0].copy()) for lane in self._lanes]
+
+
+def _filled(values: Array, steps: int, size: int) -> Array:
+    """From (members, rows, ...) to (steps, members, size, ...), the last row repeated to fill the room."""
+    places = np.minimum(np.arange(steps * size), values.shape[1] - 1).reshape(steps, size)
+    return values[:, places].swapaxes(0, 1)
