@@ -44,6 +44,14 @@ class DataInfo:
         return len(self.classes) if len(self.classes) > 2 else 1
 
 
+def ragged_rows(offsets: Array, rows: Array) -> tuple[Array, Array]:
+    """For rows stored end to end: the offsets of the chosen rows alone, and where their cells are now."""
+    starts = offsets[rows]
+    lengths = offsets[rows + 1] - starts
+    chosen = np.concatenate([[0], np.cumsum(lengths)])
+    return chosen, np.repeat(starts - chosen[:-1], lengths) + np.arange(chosen[-1])
+
+
 @dataclass(frozen=True)
 class Bag:
     """Sparse rows in CSR form: int64 offsets, int32 columns (ascending in a row), float32 values."""
@@ -57,10 +65,7 @@ class Bag:
         return len(self.offsets) - 1
 
     def __getitem__(self, rows: Array) -> "Bag":
-        starts = self.offsets[rows]
-        lengths = self.offsets[rows + 1] - starts
-        offsets = np.concatenate([[0], np.cumsum(lengths)])
-        cells = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+        offsets, cells = ragged_rows(self.offsets, rows)
         return Bag(offsets, self.columns[cells], self.values[cells], self.width)
 
     @property

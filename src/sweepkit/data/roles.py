@@ -65,7 +65,7 @@ def is_identifier(column: pd.Series) -> bool:
     if numeric and not (_ID.search(name) or person):
         return False
     few = cells.sample(column)
-    fractions = numeric and (cells.parse_numbers(few)[0] % 1 > 0).any()
+    fractions = numeric and few.str.contains(r"\.0*[1-9]").any()
     if len(few) == 0 or fractions or is_prose(column) or cells.holds_dates(column):
         return False
     values = cells.strings(column)
@@ -84,7 +84,7 @@ def find_identifiers(frame: pd.DataFrame) -> list[str]:
     found = [name for name in frame.columns if is_identifier(frame[name])]
     if frame.shape[1] > 1 and len(frame) >= MANY_VALUES and frame.columns[0] not in found:
         first = cells.parse_numbers(frame.iloc[:, 0])[0]
-        if first[0] in (0, 1) and (np.diff(first) == 1).all():
+        if first[0] in (0, 1) and np.array_equal(first, first[0] + np.arange(len(first))):
             found.insert(0, frame.columns[0])
     return found
 

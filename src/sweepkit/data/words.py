@@ -12,7 +12,7 @@ from itertools import count
 import numpy as np
 import xxhash
 
-from sweepkit.data.prepared import Array
+from sweepkit.data.prepared import Array, ragged_rows
 from sweepkit.data.rows import Progress
 
 _TAG = re.compile(
@@ -63,12 +63,8 @@ class Corpus:
         return len(self.offsets) - 1
 
     def take(self, rows: Array) -> "Corpus":
-        starts = self.offsets[rows]
-        lengths = self.offsets[rows + 1] - starts
-        offsets = np.concatenate([[0], np.cumsum(lengths)])
-        return Corpus(
-            self.words, self.ids[np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])], offsets
-        )
+        offsets, cells = ragged_rows(self.offsets, rows)
+        return Corpus(self.words, self.ids[cells], offsets)
 
 
 def tokenise(texts: Iterable[str], total: int, progress: Progress | None = None) -> tuple[Corpus, Array]:
