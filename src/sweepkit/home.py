@@ -48,6 +48,19 @@ class Home:
         """Copies of users' source files: one folder per fingerprint."""
         return self.root / "code"
 
+    def code_copy(self, fingerprint: str) -> Path:
+        return self.code / fingerprint
+
+    @property
+    def uploads(self) -> Path:
+        """What was submitted to a service: one folder for each set of files, named by its content."""
+        return self.root / "uploads"
+
+    @property
+    def token(self) -> Path:
+        """A service's own token, where it was not given one."""
+        return self.root / "token"
+
     def sweep(self, uid: str) -> Path:
         return self.root / "sweeps" / uid
 

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Protocol
 
+from sweepkit.errors import InputError
 from sweepkit.home import Home
 from sweepkit.ledger.records import Sweep, Trial
-from sweepkit.pool.base import Pool
+from sweepkit.pool.base import Pool, lacking
+from sweepkit.pool.local import LocalPool
 from sweepkit.scheduler.loop import Scheduler
 from sweepkit.scheduler.resources import allot
 from sweepkit.spec.spec import Spec
@@ -35,11 +37,21 @@ class Watcher(Protocol):
         """Called many times a second, with the trials that have ended since the call before."""
 
 
+def open_pool(home: Home, workers: int | None = None, ray: str | None = None) -> Pool:
+    if ray is None:
+        return LocalPool(home, workers)
+    if workers:
+        raise InputError("--workers is for this machine's pool; a cluster uses all its nodes. Leave it out.")
+    from sweepkit.pool.ray.pool import RayPool
+
+    return RayPool(ray, home.uploads)
+
+
 def run_sweep(spec: Spec, home: Home, pool: Pool, watcher: Watcher) -> tuple[Sweep, list[Trial]]:
     """Closes the pool. On Ctrl-C or SIGTERM the sweep is returned as `interrupted`."""
     with ExitStack() as stack:
         stack.enter_context(closing(pool))
-        stack.enter_context(_on_signals(signal.default_int_handler))
+        stack.enter_context(on_signals(signal.default_int_handler))
         pool.warm_up(allot(spec, pool.hardware).needs(spec.examples[0].settings))
         mirroring = Mirroring(home.create())
         stack.callback(mirroring.stop)
@@ -58,6 +70,8 @@ def run_sweep(spec: Spec, home: Home, pool: Pool, watcher: Watcher) -> tuple[Swe
         sweep = open_sweep(ledger, plan, allotment)
         mirroring.follow(sweep.id, mlflow_uri(spec))
         run = SweepRun(ledger, plan, allotment, sweep)
+        if reason := lacking(allotment.needs(spec.examples[0].settings), pool.hardware):
+            watcher.say(f"Waiting for a node to join: {reason}.")
         _drive(run, Scheduler(pool), watcher)
         pool.close()
         if sweep.state == "interrupted":
@@ -79,7 +93,7 @@ def _drive(run: "SweepRun", scheduler: Scheduler, watcher: Watcher) -> None:
         watcher.turned(ended)
 
     # A flag, not an exception, so that a signal cannot land between a file and its record.
-    with _on_signals(lambda *_: stop.set()):
+    with on_signals(lambda *_: stop.set()):
         while not run.over and not stop.is_set():
             scheduler.step()
             show()
@@ -111,7 +125,7 @@ def _alone(home: Home, name: str, watcher: Watcher) -> Iterator[None]:
 
 
 @contextmanager
-def _on_signals(handler: "signal._HANDLER") -> Iterator[None]:
+def on_signals(handler: "signal._HANDLER") -> Iterator[None]:
     """Only the main thread hears signals; a sweep run from another is stopped by ending the program."""
     signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     before = {number: signal.signal(number, handler) for number in signals}

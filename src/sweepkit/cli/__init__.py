@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from sweepkit.cli import analysis, doctor, manage, run, serving, tracking
+from sweepkit.cli import analysis, doctor, manage, queue, run, service, serving, tracking
 from sweepkit.errors import SweepError
 
 app = typer.Typer(
@@ -30,6 +30,16 @@ app.command()(tracking.sync)
 app.command()(manage.delete)
 app.command()(manage.schema)
 app.command()(doctor.doctor)
+app.command()(service.serve)
+app.command()(service.node)
+app.command()(service.submit)
+app.command()(queue.queue)
+app.command()(queue.schedules)
+app.command()(queue.workers)
+app.command()(queue.pause)
+app.command()(queue.resume)
+app.command()(queue.cancel)
+app.command()(queue.token)
 
 
 def main() -> None:

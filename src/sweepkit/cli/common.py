@@ -1,6 +1,7 @@
 """What the commands share: their usual arguments, the console and the results."""
 
 import json
+import os
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -26,7 +27,16 @@ def print_json(value: object) -> None:
 
 
 def results() -> "Ledger":
-    """The ledger that reading commands answer from; its files are under `.home`."""
+    """The ledger that reading commands answer from, which may be a service's; its files are under `.home`."""
+    if not os.environ.get("SWEEP_SERVER"):
+        return local_results()
+    from sweepkit.service.client import Client
+    from sweepkit.service.remote import RemoteLedger
+
+    return RemoteLedger(Client.from_environment())
+
+
+def local_results() -> "Ledger":
     from sweepkit.home import Home
     from sweepkit.ledger.store import Ledger
 

@@ -78,7 +78,7 @@ def delete(
         for sweep in doomed:
             ledger.delete(sweep)
             shutil.rmtree(ledger.home.sweep(sweep.uid), ignore_errors=True)
-            if not forget(ledger.home, sweep):
+            if not (ledger.remote or forget(ledger.home, sweep)):
                 print(
                     f"MLflow did not answer, so the runs of {sweep.title} are still there.", file=sys.stderr
                 )

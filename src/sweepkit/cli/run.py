@@ -23,24 +23,26 @@ Sets = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Replace a value of the spec, as in train.epochs=3."),
 ]
+Workers = Annotated[int | None, typer.Option(min=1, help="Trials at once. Default: one a core.")]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on the Ray cluster at HOST:PORT.")]
 
 
 def run(
     spec: SpecPath,
     sets: Sets = None,
-    workers: Annotated[int | None, typer.Option(min=1, help="Trials at once. Default: one a core.")] = None,
+    workers: Workers = None,
+    ray: Ray = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a sweep, or go on with one that was stopped."""
     from sweepkit.cli.watch import watcher
     from sweepkit.home import Home
-    from sweepkit.pool.local import LocalPool
-    from sweepkit.running import run_sweep
+    from sweepkit.running import open_pool, run_sweep
 
     checked, home = read_spec(spec, sets), Home.find()
     try:
         with closing(watcher(console(stderr=True))) as watching:
-            sweep, trials = run_sweep(checked, home, LocalPool(home, workers), watching)
+            sweep, trials = run_sweep(checked, home, open_pool(home, workers, ray), watching)
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None
@@ -87,10 +89,15 @@ def check(spec: SpecPath, sets: Sets = None, as_json: AsJson = False) -> None:
 
 
 def read_spec(name: str, sets: list[str] | None) -> "Spec":
-    from sweepkit.spec.find import find_spec
     from sweepkit.spec.load import load_spec
+
+    return load_spec(spec_path(name), sets or ())
+
+
+def spec_path(name: str) -> Path:
+    from sweepkit.spec.find import find_spec
 
     path = find_spec(name)
     if path != Path(name).expanduser():
         print(f"Using {path}", file=sys.stderr)
-    return load_spec(path, sets or ())
+    return path

@@ -1,6 +1,7 @@
 """`sweep predict`, `sweep export` and `sweep import`."""
 
 import io
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -82,6 +83,8 @@ def export(
     from sweepkit.serving.export import write_export
 
     ledger, output = results(), output.expanduser()
+    if register is not None and ledger.remote and not os.environ.get("MLFLOW_TRACKING_URI"):
+        raise InputError("--register needs MLFLOW_TRACKING_URI: the service's MLflow, as this machine reaches it.")
     sweep = ledger.find(name)
     chosen, predictor = _from_sweep(ledger, sweep, trial, ensemble)
     files = write_export(output, sweep, chosen, predictor)
@@ -91,6 +94,8 @@ def export(
     if register is not None:
         from sweepkit.tracking.mlflow import registry
 
+        if ledger.remote:
+            sweep.facts["tracking"]["mlflow"] = os.environ["MLFLOW_TRACKING_URI"]
         model, where = registry.register(ledger.home, sweep, output, files, register)
         print(f"Registered as {model} in {where}")
 
@@ -152,6 +157,11 @@ def _from_sweep(
     def retrain(trials: "Sequence[Trial]") -> None:
         from sweepkit.scheduler.retrain import ensure_weights
 
+        if ledger.remote:
+            raise InputError(
+                f"The service did not keep the model of {wording.trial_numbers(trials)}. "
+                "Choose among the best few, or submit the sweep with a larger `tracking.keep`."
+            )
         _say(f"Training {wording.trial_numbers(trials)} again, as only the best few models are kept.")
         ensure_weights(ledger, sweep, trials)
 

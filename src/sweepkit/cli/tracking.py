@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sweepkit.cli.common import results
+from sweepkit.cli.common import local_results
 from sweepkit.errors import InputError, SweepError
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def ui(
     from sweepkit.tracking.mlflow.address import address, embedded_uri
     from sweepkit.tracking.mlflow.embedded import EmbeddedStore, artifact_root
 
-    ledger = results()
+    ledger = local_results()
     home, sweep = ledger.home, _chosen(ledger, name)[-1]
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
@@ -69,7 +69,7 @@ def sync(
 
     if to is not None and "://" not in to and to != "databricks":
         raise InputError(f"--to {redact(to)} is not a URI. Write it like http://HOST:5000 or sqlite:///FILE.")
-    ledger = results()
+    ledger = local_results()
     sweeps = _chosen(ledger, name)
     mirroring = Mirroring(ledger.home)
     for sweep in sweeps:

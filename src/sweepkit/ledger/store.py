@@ -17,6 +17,9 @@ from sweepkit.ledger.tables import cursors, epochs, sweeps, trials
 class Ledger:
     """Every method raises `SweepError` if the database fails, and then has changed nothing."""
 
+    remote = False
+    """Whether it stands for a service's ledger, whose data and mirrors are not here."""
+
     def __init__(self, home: Home) -> None:
         self.home = home.create()
         self.database = Database(home)

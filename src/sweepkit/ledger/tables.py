@@ -77,3 +77,35 @@ cursors = sa.Table(
     sa.Column("item", sa.Text, primary_key=True),
     *_required(place=Json),
 )
+
+
+def _named() -> list[sa.Column[str]]:
+    return [sa.Column(name, sa.Text, primary_key=True) for name in ("owner", "name")]
+
+
+submissions = sa.Table(
+    "sweepkit_submissions",
+    metadata,
+    *_named(),
+    *_required(bundle=Json, priority=sa.Integer, ticket=sa.Text, state=sa.Text, fresh=sa.Boolean),
+    *_required(since=sa.Double, done=sa.Integer),
+    *_optional(cap=sa.Integer, sweep_id=sa.Integer, gpus=sa.Double, error=sa.Text),
+    *_optional(planned=sa.Integer, finished=sa.Double),
+)
+
+schedules = sa.Table(
+    "sweepkit_schedules",
+    metadata,
+    *_named(),
+    *_required(
+        bundle=Json, priority=sa.Integer, cron=sa.Text, zone=sa.Text, due=sa.Double, paused=sa.Boolean
+    ),
+    *_optional(cap=sa.Integer, fired=sa.Double),
+)
+
+tokens = sa.Table(
+    "sweepkit_tokens",
+    metadata,
+    sa.Column("owner", sa.Text, primary_key=True),
+    *_required(hash=sa.Text),
+)

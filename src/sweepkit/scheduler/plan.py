@@ -13,7 +13,6 @@ from sweepkit.errors import InputError
 from sweepkit.files import digest
 from sweepkit.home import Home
 from sweepkit.jobs import Code
-from sweepkit.spec.settings import Settings
 from sweepkit.spec.spec import Spec
 from sweepkit.spec.tree import Choice
 
@@ -37,7 +36,7 @@ class Plan:
 def make_plan(spec: Spec, home: Home, progress: Progress | None = None) -> Plan:
     """Raises `InputError` if the code or the data is at fault."""
     examples = [point.settings for point in spec.examples]
-    code = _capture(spec, examples, home.code)
+    code = code_of(spec, home.code)
     if examples[0].script:
         return Plan(spec, code, [], "")
     sources = sources_of(spec)
@@ -60,7 +59,8 @@ def sources_of(spec: Spec) -> str:
     return digest([sorted(sources), vectors])
 
 
-def _capture(spec: Spec, examples: list[Settings], store: Path) -> Code | None:
+def code_of(spec: Spec, store: Path) -> Code | None:
+    examples = [point.settings for point in spec.examples]
     builders = [name for settings in examples if (name := getattr(settings.model, "builder", None))]
     command = examples[0].script.command if examples[0].script else None
     return capture(spec.folder, [*builders, *_choices(spec, "model.builder")], command, store)

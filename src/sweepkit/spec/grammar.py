@@ -1,7 +1,7 @@
 """How written values become the tree: lists, ranges, `same_as`, lists of models and of layers."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, get_args
 
@@ -23,6 +23,9 @@ _HOMES: dict[str, type[Section]] = {
     "resources": Resources,
     "tracking": Tracking,
 }
+Locate = Callable[[str], str | None]
+"""Given a data path as written: where it leads, or None to look beside the spec. May raise `Mistake`."""
+
 _PATHS = {"source", "validation", "test", "embeddings"}
 _RANGE_KEYS = ("min", "max", "log", "step")
 _UNTYPED = Field()
@@ -31,7 +34,8 @@ _UNTYPED = Field()
 class Grammar:
     """Each method notes the mistakes that it meets and carries on, leaving those values out."""
 
-    def __init__(self, problems: Problems, folder: Path) -> None:
+    def __init__(self, problems: Problems, folder: Path, locate: Locate | None = None) -> None:
+        self._locate = locate
         self._problems = problems
         self._folder = folder
         self._branch = ""
@@ -163,6 +167,8 @@ class Grammar:
         match list(written):
             case ["value"]:
                 return Value(self._checked(field, written["value"], place))
+            case ["same_as"] if field is not _UNTYPED and place[-1] == "embeddings":
+                raise Mistake("`same_as` cannot give a path. Write it out.")
             case ["same_as"]:
                 return SameAs(str(written["same_as"]), place, field)
             case ["values"] if isinstance(written["values"], list) and written["values"]:
@@ -184,6 +190,8 @@ class Grammar:
     def _path(self, written: str, named: bool) -> str:
         if named and written in NAMED_SETS:
             return written
+        if self._locate and (located := self._locate(written)):
+            return located
         try:
             return str((self._folder / Path(written).expanduser()).resolve(strict=True))
         except (OSError, ValueError, RuntimeError) as error:

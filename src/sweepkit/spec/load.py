@@ -12,7 +12,7 @@ from sweepkit.errors import InputError
 from sweepkit.spec import checks
 from sweepkit.spec.fields import Mistake
 from sweepkit.spec.find import find_spec
-from sweepkit.spec.grammar import Grammar, likely_key
+from sweepkit.spec.grammar import Grammar, Locate, likely_key
 from sweepkit.spec.objectives import read_objectives
 from sweepkit.spec.overrides import SHORT_FORMS, flattened, parse_override, put
 from sweepkit.spec.problems import Problems
@@ -30,7 +30,10 @@ Overrides = Sequence[str] | Mapping[str, Any]
 
 
 def load_spec(
-    source: str | Path | Mapping[str, Any], overrides: Overrides = (), folder: Path | None = None
+    source: str | Path | Mapping[str, Any],
+    overrides: Overrides = (),
+    folder: Path | None = None,
+    locate: Locate | None = None,
 ) -> Spec:
     """Raises one `InputError` that lists every mistake. A mapping's paths start from `folder`, or from here."""
     if isinstance(source, Mapping):
@@ -49,7 +52,7 @@ def load_spec(
     for name, value in pairs:
         _override(document.value, name, value, "--set", problems)
     name = re.sub(r"^\W|[^\w .+-]", "_", stem)[:100]
-    return _Loader(document.value, (folder or Path()).resolve(), problems).spec(name)
+    return _Loader(document.value, (folder or Path()).resolve(), problems, locate).spec(name)
 
 
 def _plain(values: Mapping[str, Any]) -> Any:
@@ -84,11 +87,13 @@ def _override(document: dict[str, Any], name: str, value: Any, blame: str, probl
 
 
 class _Loader:
-    def __init__(self, document: dict[str, Any], folder: Path, problems: Problems) -> None:
+    def __init__(
+        self, document: dict[str, Any], folder: Path, problems: Problems, locate: Locate | None
+    ) -> None:
         self._document = document
         self._folder = folder
         self._problems = problems
-        self._grammar = Grammar(problems, folder)
+        self._grammar = Grammar(problems, folder, locate)
 
     def spec(self, default_name: str) -> Spec:
         document, grammar, problems = self._document, self._grammar, self._problems

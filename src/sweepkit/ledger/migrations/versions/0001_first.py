@@ -1,4 +1,4 @@
-"""Sweeps, trials, epochs and the mirrors' cursors."""
+"""Sweeps, trials, epochs, the mirrors' cursors, and a service's queue and tokens."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -65,4 +65,30 @@ def upgrade() -> None:
         sa.Column("mirror", sa.Text, primary_key=True),
         sa.Column("item", sa.Text, primary_key=True),
         sa.Column("place", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "sweepkit_submissions",
+        *(sa.Column(name, sa.Text, primary_key=True) for name in ("owner", "name")),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("bundle", "ticket", "state")),
+        *(sa.Column(name, sa.Integer, nullable=False) for name in ("priority", "done")),
+        *(sa.Column(name, sa.Integer) for name in ("cap", "sweep_id", "planned")),
+        *(sa.Column(name, sa.Double) for name in ("gpus", "finished")),
+        sa.Column("fresh", sa.Boolean, nullable=False),
+        sa.Column("since", sa.Double, nullable=False),
+        sa.Column("error", sa.Text),
+    )
+    op.create_table(
+        "sweepkit_schedules",
+        *(sa.Column(name, sa.Text, primary_key=True) for name in ("owner", "name")),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("bundle", "cron", "zone")),
+        sa.Column("priority", sa.Integer, nullable=False),
+        sa.Column("due", sa.Double, nullable=False),
+        sa.Column("paused", sa.Boolean, nullable=False),
+        sa.Column("cap", sa.Integer),
+        sa.Column("fired", sa.Double),
+    )
+    op.create_table(
+        "sweepkit_tokens",
+        sa.Column("owner", sa.Text, primary_key=True),
+        sa.Column("hash", sa.Text, nullable=False),
     )

@@ -1,0 +1,10 @@
+"""The team's service and its client."""
+
+import importlib.util
+
+from sweepkit.errors import InputError
+
+if not all(map(importlib.util.find_spec, ("cronsim", "fastapi", "httpx", "uvicorn"))):
+    raise InputError('The service and its commands need an extra: `pip install "sweepkit[service]"`.')
+
+PORT = 8765
