@@ -108,8 +108,8 @@ def test_the_mlflow_link_opens_on_train_and_validation_of_the_top_trials(ui, pag
         for score in ("loss", "val_loss")
     }
     assert {tuple(values) for _, _, values in lines} == expected
-    assert len({colour for colour, _, _ in lines}) == 10
-    assert len({(colour, dash) for colour, dash, _ in lines}) == 20
+    assert len({colour[:7] for colour, _, _ in lines}) == 10
+    assert len({(colour[:7], dash) for colour, dash, _ in lines}) == 20
     assert chart.bounding_box()["y"] < 500
     assert not page.get_by_text("Welcome to MLflow Assistant").count()
     assert page.refused == []

@@ -99,6 +99,18 @@ def test_a_store_and_folder_deleted_in_mid_sweep_are_rebuilt(ledger, home):
     assert_mirrored(ledger, sweep)
 
 
+def test_one_writer_follows_a_sweep_past_its_end(ledger, home):
+    sweep = finished(ledger, [trial(0)])
+    writer = Writer(home)
+    writer.follow(sweep.id, None)
+    caught_up(writer, sweep)
+    sweep.state = "running"
+    ledger.save(sweep, [trial(1)])
+    caught_up(writer, sweep)
+    assert_mirrored(ledger, sweep)
+    assert finish(writer) == []
+
+
 def test_two_writers_take_turns_on_one_sweep(ledger, home):
     sweep = saved(ledger, [trial(0)])
     writers = [Writer(home), Writer(home)]

@@ -111,6 +111,8 @@ def test_a_hung_server_holds_up_neither_tensorboard_nor_the_exit(ledger, home, m
     ledger.save(sweep, [trial(1)])
     until(lambda: tensorboard_curves(home, sweep) == ledger_curves(ledger, sweep, single=True))
     assert f"Still pending: MLflow at {server.uri} (no answer)." in mirroring.finish(patience=2)
+    mirroring.follow(sweep.id, server.uri)
+    assert mirroring.finish(patience=3600, limit=0.5).startswith("Still pending")
     server.resume()
     assert mirror(home, sweep, server.uri) == []
     assert_mirrored(ledger, sweep, server.uri)

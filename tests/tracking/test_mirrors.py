@@ -59,6 +59,18 @@ def test_a_finished_sweep(ledger, home, uri, name, tmp_path):
     assert name in (artifacts / "report.html").read_text()
 
 
+def test_a_second_pass_changes_nothing(ledger, home, uri, name):
+    sweep = finished(ledger, [trial(0, epochs=4)], name)
+
+    def mirrored():
+        assert mirror(home, sweep, uri) == []
+        parent, children = mlflow_runs(mlflow_client(home, uri), sweep)
+        files = {path: path.read_bytes() for path in home.tensorboard.rglob("events.*")}
+        return parent.to_dictionary(), children[0].to_dictionary(), files
+
+    assert mirrored() == mirrored()
+
+
 def test_an_epoch_is_mirrored_once_it_is_final(ledger, home, uri, name):
     running = trial(0, state="running", covered=2, finished=None)
     sweep = saved(ledger, [running, trial(1, epochs=0, state="queued", attempts=0)], name)

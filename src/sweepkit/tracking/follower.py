@@ -1,9 +1,10 @@
 """One mirror's thread in the writer. Each mirror has its own, so that a hung one holds up no other."""
 
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from sweepkit.ledger.records import UNFINISHED, Sweep, Trial
@@ -32,6 +33,13 @@ class _Place:
     """The mirror holds the sweep as it was at this version."""
     copy: Copy | None = None
     error: Exception | None = None
+    active: float = field(default_factory=time.monotonic)
+    """When it was last seen running or changed."""
+    looked: float = 0
+
+    def is_due(self) -> bool:
+        """An ended sweep may go on, so it is still looked at, but the more rarely the longer it has rested."""
+        return time.monotonic() - self.looked >= (self.looked - self.active) / 20
 
 
 class Follower(threading.Thread):
@@ -65,6 +73,8 @@ class Follower(threading.Thread):
             self._wake.clear()
             finishing = self._finishing
             for sweep_id, place in list(self._places.items()):
+                if not (finishing or place.error or place.is_due()):
+                    continue
                 try:
                     self._catch_up(sweep_id, place)
                     place.error = None
@@ -81,6 +91,9 @@ class Follower(threading.Thread):
     def _catch_up(self, sweep_id: int, place: _Place) -> None:
         ledger = self._ledger
         sweep = ledger.sweep(sweep_id)
+        place.looked = time.monotonic()
+        if sweep and (sweep.state in UNFINISHED or sweep.version != place.version):
+            place.active = place.looked
         if sweep is None or sweep.version == place.version:
             return
         with ledger.home.lock(f"{self._mirror}-{sweep.uid}"):

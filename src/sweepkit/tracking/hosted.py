@@ -32,8 +32,10 @@ def mlflow_app() -> Any:
     from mlflow.server import app, handlers
     from mlflow.store.db import utils
 
-    # Creates a new database, and migrates one that an earlier MLflow left.
-    utils._initialize_tables(utils.create_sqlalchemy_engine_with_retry(store))
+    engine = utils.create_sqlalchemy_engine_with_retry(store)
+    if not utils._is_empty_database(engine):
+        # MLflow refuses a database that an earlier release left.
+        utils._upgrade_db(engine)
     handlers.initialize_backend_stores(store, store, root)
     page = Path(app.static_folder, "index.html").read_text().replace("<head>", f"<head>{_NO_ASSISTANT_PANEL}")
     app.view_functions["serve"] = lambda: page

@@ -93,7 +93,7 @@ def _listen(orders: SimpleQueue[dict[str, Any]]) -> None:
     os._exit(0)
 
 
-def _outlive_nobody(parent: int) -> None:
+def _end_with_parent(parent: int) -> None:
     # The pipe alone would not do: a worker that the parent forked holds it open.
     while os.getppid() == parent:
         time.sleep(0.5)
@@ -105,7 +105,7 @@ def main(root: str, parent: str) -> None:
     os.dup2(2, 1)
     orders: SimpleQueue[dict[str, Any]] = SimpleQueue()
     threading.Thread(target=_listen, args=[orders], daemon=True).start()
-    threading.Thread(target=_outlive_nobody, args=[int(parent)], daemon=True).start()
+    threading.Thread(target=_end_with_parent, args=[int(parent)], daemon=True).start()
     gc.freeze()
     gc.enable()
     # The ledger is opened only once there is a sweep in it, as a command that fails early leaves no home.

@@ -38,7 +38,7 @@ def artifact_root(home: Home) -> Path:
 
 def schema_file() -> Path:
     """A dump of the empty database of the installed MLflow, if we carry one for that version."""
-    return Path(__file__).with_name(f"schema-{version('mlflow')}.sql")
+    return Path(__file__).with_name(f"schema-{version('mlflow-skinny')}.sql")
 
 
 class EmbeddedStore:

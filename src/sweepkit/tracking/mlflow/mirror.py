@@ -114,10 +114,10 @@ class MlflowCopy:
     def _write_sweep(self, sweep: Sweep) -> None:
         cursor = _cursor(self._parent)
         winner = report = None
-        if sweep.state == "complete" and cursor.version != sweep.version:
+        if sweep.state == "complete":
             trials = self._ledger.trials(sweep.id)
             winner = next((trial for trial in trials if trial.number == sweep.best), None)
-            report = render(sweep, trials)
+            report = render(sweep, trials) if cursor.version != sweep.version else None
         run = sweep_run(sweep, winner)
         points = []
         if run.results and cursor.results != _name(run.results):

@@ -16,7 +16,6 @@ def view_tags(sweep: Sweep, parent: str, paired: list[str]) -> dict[str, str]:
             "metricSectionId": "curves",
             "metricKey": keys[0],
             "selectedMetricKeys": keys,
-            "displayName": " and ".join(keys),
             "xAxisKey": "step",
             "scaleType": "linear",
             "lineSmoothness": 0,
@@ -35,7 +34,8 @@ def view_tags(sweep: Sweep, parent: str, paired: list[str]) -> dict[str, str]:
         "cardHeight": 500,
     }
     state = {
-        "searchFilter": f"tags.mlflow.parentRunId = '{parent}'",
+        # One diverged curve would flatten all the others.
+        "searchFilter": f"tags.mlflow.parentRunId = '{parent}' and tags.state != 'diverged'",
         "orderByKey": f"metrics.`{key('best/' + sweep.objective)}`",
         "orderByAsc": sweep.direction == "minimize",
         "runsHiddenMode": "FIRST_10_RUNS",
