@@ -142,7 +142,7 @@ def test_overrides_reach_every_model_of_a_list(spec_of):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
     path = tmp_path / "s.yaml"
-    path.write_bytes("# Größe\r\nname: café\r\ndata: mnist_sample\r\n".encode(encoding))
+    path.write_bytes("# Größe\r\nname: café\r\ndata:\xa0mnist_sample\r\n".encode(encoding))
     assert load_spec(path).name == "café"
 
 

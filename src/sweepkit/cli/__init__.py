@@ -50,3 +50,7 @@ def main() -> None:
     except SweepError as error:
         print(redact(str(error)), file=sys.stderr)
         sys.exit(error.exit_code)
+    except OSError as error:
+        # A full disk or a folder that is not ours can stop any command, and is no bug to be traced.
+        print(redact(f"{error.filename or 'sweep'}: {error.strerror or error}."), file=sys.stderr)
+        sys.exit(SweepError.exit_code)

@@ -42,7 +42,8 @@ def read_yaml(path: Path) -> Document:
     ).best()
     if text is None:
         raise InputError(f"{path}: this is not a text file. A spec is YAML, saved as UTF-8.")
-    return parse_yaml(str(text), str(path))
+    # Text copied from a web page is often spaced with no-break spaces, which YAML takes for letters.
+    return parse_yaml(str(text).replace("\xa0", " "), str(path))
 
 
 def parse_yaml(text: str, origin: str) -> Document:
