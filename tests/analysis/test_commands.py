@@ -127,7 +127,7 @@ def test_parameters_give_way_before_scores_do(width):
     table = words(text.split("Winner")[0])
     assert table[5][:3] == ["*", "33", "0.579"]
     assert table[5][-5:] == ["0.0505", "11/12", "-0.0011", "good", "fit"]
-    assert ("No room for" in text) == (width < 120)
+    assert ("No room for" in text) == (width < 80)
 
 
 def test_users_text_stays_text():

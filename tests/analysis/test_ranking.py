@@ -123,6 +123,7 @@ def test_the_pareto_front_holds_what_nothing_beats_on_every_objective():
         make_trial(number, {"val_loss": [loss]}, facts={"parameters": size})
         for number, (loss, size) in enumerate(rows)
     ]
+    trials[3].state = "pruned"
     front = pareto(sweep, rank(sweep, trials))
     assert [standing.trials[0].number for standing in front] == [0, 1, 4, 3]
     assert pareto(LOWEST, rank(LOWEST, trials)) == []

@@ -105,10 +105,11 @@ def _more_data(review: Review, effect: Effect) -> str:
 def _edge(review: Review, winner: Trial, effect: Effect) -> str:
     """The winner's value is at an end of its range, and the other trials lean the same way."""
     value = winner.params.get(effect.path)
-    if not effect.numeric or not is_number(value) or len(effect.scored) < 2:
+    # Zero turns a setting off, so there is nothing beyond it.
+    if not effect.numeric or not is_number(value) or value == 0 or len(effect.scored) < 2:
         return ""
     side = _side(value, review.sweep.space.get(effect.path, {}))
-    if side is None or value == 0:
+    if side is None:
         return ""
     way = sign(review.sweep.direction)
     scored = effect.scored if side == "top" else effect.scored[::-1]
@@ -127,7 +128,7 @@ def _side(value: Any, space: dict[str, Any]) -> str | None:
     ends = space.get("values") or [space.get("min"), space.get("max")]
     if not all(map(is_number, ends)) or min(ends) == max(ends):
         return None
-    scale = math.log if space.get("log") else float
+    scale = math.log if space.get("log") and value > 0 else float
     position = (scale(value) - scale(min(ends))) / (scale(max(ends)) - scale(min(ends)))
     edge = 0 if "values" in space else EDGE
     return "top" if position >= 1 - edge else "bottom" if position <= edge else None

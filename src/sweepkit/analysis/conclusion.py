@@ -1,5 +1,6 @@
 """What a sweep found, in sentences that the terminal, the JSON and the report share."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from statistics import median
 
@@ -10,6 +11,14 @@ from sweepkit.analysis.ranking import LEVEL, Standing, Tier, measure, sign
 from sweepkit.analysis.review import Review
 from sweepkit.analysis.wording import count, listing, number, trial_numbers
 from sweepkit.ledger.records import Trial
+
+TROUBLES = {
+    "still_improving": "Still improving at the last epoch",
+    "not_learning": "No better than the baseline",
+    "diverged": "Diverged",
+    "failed": "Failed",
+    "invalid": "Invalid",
+}
 
 
 @dataclass(frozen=True)
@@ -98,30 +107,24 @@ def _front(review: Review) -> str:
     if not review.front:
         return ""
     names = [name for name, _ in review.sweep.objectives]
-    choices = [
-        f"trial {standing.trials[0].number} ({', '.join(number(measure(standing, name)) for name in names)})"
-        for standing in review.front
-    ]
+    choices = []
+    for standing in review.front:
+        values = ", ".join(number(measure(standing, name)) for name in names)
+        pruned = "; pruned" if standing.tier == Tier.PRUNED else ""
+        choices.append(f"trial {standing.trials[0].number} ({values}{pruned})")
     return f"Best trade-offs of {listing(names)}: {listing(choices)}."
 
 
 def _curves(review: Review) -> list[str]:
     lines = [_overfitting(review)]
-    for verdict, words in (
-        ("still_improving", "Still improving at the last epoch"),
-        ("not_learning", "No better than the baseline"),
-        ("diverged", "Diverged"),
-    ):
-        if trials := [
-            trial
-            for trial in review.with_verdict(verdict)
-            if trial.state in ("complete", "diverged") or verdict == "not_learning"
-        ]:
-            lines.append(f"{words}: {trial_numbers(trials)}.")
-    for state in ("failed", "invalid"):
-        if trials := [trial for trial in review.trials if trial.state == state]:
-            reason = f" Trial {trials[0].number}: {trials[0].reason}" if trials[0].reason else ""
-            lines.append(f"{state.capitalize()}: {trial_numbers(trials)}.{reason}")
+    kinds = defaultdict(list)
+    for trial in review.trials:
+        kinds[wording.status(trial, review.readings[trial.number])[0]].append(trial)
+    for kind, words in TROUBLES.items():
+        if trials := kinds[kind]:
+            first = trials[0]
+            reason = f" Trial {first.number}: {first.reason}" if first.error and kind != "diverged" else ""
+            lines.append(f"{words}: {trial_numbers(trials)}.{reason}")
     return [line for line in lines if line]
 
 

@@ -1,6 +1,8 @@
 """Which setting is best, and which others cannot be told apart from it."""
 
 import math
+import operator
+import statistics
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -88,13 +90,16 @@ def best_trials(sweep: Sweep, trials: Iterable[Trial]) -> list[Trial]:
 
 
 def pareto(sweep: Sweep, standings: list[Standing]) -> list[Standing]:
-    """With several objectives: the complete settings that no other matches on all and beats on one."""
+    """With several objectives: the settings that no other matches on all and beats on one.
+
+    Pruned ones count. The pruner looks at the first objective alone, so it stops the small and the quick.
+    """
     if len(sweep.objectives) < 2:
         return []
-    costs = [(_costs(sweep, standing), standing) for standing in standings if standing.tier < Tier.PRUNED]
+    costs = [(_costs(sweep, standing), standing) for standing in standings]
     front: list[tuple[list[float], Standing]] = []
     for cost, standing in sorted((pair for pair in costs if math.isfinite(sum(pair[0]))), key=lambda p: p[0]):
-        if not any(other != cost and all(map(float.__le__, other, cost)) for other, _ in front):
+        if not any(other != cost and all(map(operator.le, other, cost)) for other, _ in front):
             front.append((cost, standing))
     return [standing for _, standing in front]
 
@@ -102,7 +107,9 @@ def pareto(sweep: Sweep, standings: list[Standing]) -> list[Standing]:
 def measure(standing: Standing, objective: str) -> float:
     """An objective's mean over the seeds that count; NaN if one lacks it."""
     values = [trial.measure(objective) for trial in standing.trials[: len(standing.values)]]
-    return sum(math.nan if value is None else value for value in values) / len(values)
+    known = [value for value in values if value is not None]
+    # Unlike a sum and a division, this keeps a count of parameters whole.
+    return statistics.mean(known) if len(known) == len(values) else math.nan
 
 
 def _costs(sweep: Sweep, standing: Standing) -> list[float]:

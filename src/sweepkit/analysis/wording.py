@@ -25,7 +25,9 @@ def number(value: float | None) -> str:
 
 def gap(value: float | None) -> str:
     """A gap is a difference of scores, so it has no more decimals than they have."""
-    return f"{value:.4f}" if value is not None and 5e-5 <= abs(value) < 1 else number(value)
+    if not value or not abs(value) < 1:
+        return number(value)
+    return f"{value:.4f}" if abs(value) >= 5e-5 else f"{value:.0e}"
 
 
 def setting(value: Any) -> str:

@@ -53,8 +53,8 @@ class Column:
         return max(cell_len(str(cell)) for cell in (*self.header.split("\n"), *self.cells))
 
 
-def build_table(columns: Iterable[Column], caption: str = "") -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
+def build_table(columns: Iterable[Column], caption: str = "", gutter: int = 2) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, gutter - 1, 0, 0), pad_edge=False)
     table.caption, table.caption_justify = plain(caption, "dim") if caption else None, "left"
     columns = list(columns)
     for column in columns:
@@ -72,13 +72,13 @@ def trial_table(sweep: Sweep, trials: Iterable[Trial], limit: int, width: int | 
 
 def trial_line(sweep: Sweep, trial: Trial) -> str:
     """A finished trial, for a log."""
-    reading = judge(trial)
-    parts = []
+    kind, verdict = wording.status(trial, judge(trial))
+    parts: list[str] = [trial.state]
     if trial.value is not None and trial.state in ("complete", "pruned"):
         parts.append(f"{sweep.objective} {number(trial.value)} at epoch {trial.best_epoch}")
-    if reading.verdict not in (None, trial.state):
-        parts.append(wording.verdict(reading))
-    outcome = ", ".join(filter(None, [trial.state, *parts, trial.reason]))
+    if kind != trial.state:
+        parts.append(verdict)
+    outcome = "; ".join(filter(None, [", ".join(parts), trial.reason]))
     described = wording.describe(trial)
     return plain(f"trial {trial.number}{f' ({described})' if described else ''}: {outcome}").plain
 
@@ -194,23 +194,26 @@ def _trial_table(review: Review, limit: int, width: int) -> Table:
     shown = (running + finished)[:limit]
     first = Column("trial", [_mark(review, trial) + str(trial.number) for trial in shown])
     results = _result_columns(review, shown)
-    room = width - sum(column.width + 2 for column in (first, *results)) + 2
-    settings, left_out = _fit(_setting_columns(review, shown), room)
+    for gutter in (2, 1):
+        room = width - first.width - sum(column.width + gutter for column in results)
+        settings, left_out = _fit(_setting_columns(review, shown), room, gutter)
+        if not left_out:
+            break
     notes = []
     if any(str(cell).startswith("=") for cell in first.cells):
         notes.append("= tied with the winner.")
     if len(shown) < len(review.trials):
         notes.append(f"{len(shown)} of {len(review.trials):,} trials.")
-    return build_table([first, *settings, *results], " ".join([*notes, left_out]).strip())
+    return build_table([first, *settings, *results], " ".join([*notes, left_out]).strip(), gutter)
 
 
-def _fit(columns: dict[str, Column], room: int) -> tuple[list[Column], str]:
+def _fit(columns: dict[str, Column], room: int, gutter: int = 2) -> tuple[list[Column], str]:
     """Those that fit, and a sentence that names the rest."""
     fitted, left_out = [], []
     for name, column in columns.items():
-        if column.width + 2 <= room:
+        if column.width + gutter <= room:
             fitted.append(column)
-            room -= column.width + 2
+            room -= column.width + gutter
         else:
             left_out.append(name)
     return fitted, f"No room for {wording.listing(left_out)}." if left_out else ""
@@ -253,7 +256,12 @@ def _result_columns(review: Review, shown: list[Trial]) -> list[Column]:
         columns.append(Column(stacked(name), [number(trial.measure(name)) for trial in shown]))
     if review.repeated:
         standings = [review.standing(trial) for trial in shown]
-        columns.append(Column("mean of\nseeds", [mean(s).replace(" ", "") if s else "" for s in standings]))
+        columns.append(
+            Column(
+                "mean of\nseeds",
+                [mean(s).replace(" ", "") if s and len(s.values) > 1 else "" for s in standings],
+            )
+        )
     columns.append(Column("best\nepoch", [wording.best_epoch(trial) for trial in shown]))
     if any(reading.gap is not None for reading in readings):
         columns.append(Column("gap", [wording.gap(reading.gap) for reading in readings]))

@@ -32,7 +32,7 @@ def render(sweep: Sweep, trials: Iterable[Trial]) -> str:
     return _page(
         content.of_sweep(review, conclusion.effects),
         title=sweep.title,
-        about=f"{sweep.state} · {wording.duration(sweep.seconds)} · {states}",
+        about=f"{sweep.state} · {states}",
         headline=conclusion.headline,
         error=sweep.error,
         figures=content.figures(review),

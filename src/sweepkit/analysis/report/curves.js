@@ -2,7 +2,8 @@
 (() => {
   const [ALL_AT_ONCE, PAGE] = [36, 12];
   const BOTH = ["validation", "train"];
-  let panelCount = data.trials.length <= ALL_AT_ONCE ? ALL_AT_ONCE : PAGE;
+  const whole = data.trials.filter((trial) => trial.state !== "pruned").length;
+  let panelCount = whole <= ALL_AT_ONCE ? PAGE * Math.max(1, Math.ceil(whole / PAGE)) : PAGE;
   const curvesOf = (trial) => trial.curves[$("#metric").value];
   const metric = () => data.metrics[$("#metric").value];
   const drawable = () => view.charted.filter((trial) => trial.epochs.length);
@@ -24,15 +25,14 @@
       [low, high] = [Math.max(low, Math.min(high, extent(positive)[0]) / 30), high].map(Math.log10);
     }
     const margin = 0.06 * (high - low) || 0.05;
-    const decades = log && { type: "log", ...(high - low > 2.5 || high - low < 0.7 ? { dtick: null } : {}) };
-    return axis(text, { range: [low - margin, high + margin], nticks: 6, ...decades });
+    return axis(text, { range: [low - margin, high + margin], nticks: 6, ...(log && logarithmic(high - low)) });
   }
 
   function epochAxis(trials, text) {
     const [first, last] = extent(trials.flatMap((trial) => [trial.epochs[0], trial.epochs.at(-1)]));
     const margin = 0.03 * (last - first) || 0.5;
-    const whole = last - first < 6 ? { dtick: 1 } : {};
-    return axis(text, { range: [first - margin, last + margin], showgrid: false, ...whole });
+    const steps = last - first < 6 ? { dtick: 1 } : {};
+    return axis(text, { range: [first - margin, last + margin], showgrid: false, ...steps });
   }
 
   function panelFigure(trial, axes) {

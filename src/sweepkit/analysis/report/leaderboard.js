@@ -93,7 +93,8 @@
       cell.setAttribute("aria-sort", choice.way > 0 ? "ascending" : "descending");
       apply();
     };
-    cell.append(element("button", { onclick }, column.name));
+    const breakable = column.name.split(/(?<=[_.])/).flatMap((part) => [part, element("wbr")]);
+    cell.append(element("button", { onclick }, ...breakable));
     return cell;
   }
 

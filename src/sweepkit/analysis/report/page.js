@@ -85,12 +85,18 @@ function ascending(a, b) {
 
 function axis(text, more = {}) {
   const named = text ? { title: { text: label(text), standoff: 6 } } : {};
-  const ticks = more.type === "log" ? { dtick: "D2", minorloglabels: "complete" } : {};
-  return { gridcolor: RULE, linecolor: RULE, zeroline: false, automargin: true, ...named, ...ticks, ...more };
+  return { gridcolor: RULE, linecolor: RULE, zeroline: false, automargin: true, ...named, ...more };
+}
+
+// A log axis, with few enough ticks to read.
+function logarithmic(decades) {
+  const dtick = decades > 2.2 ? Math.ceil(decades / 6) : decades > 0.7 ? "D2" : null;
+  return { type: "log", dtick, minorloglabels: "complete" };
 }
 
 function scaled(text, values) {
-  return axis(text, spansDecades(values) ? { type: "log", ...(spansDecades(values, 1e3) && { dtick: null }) } : {});
+  const [low, high] = extent(values);
+  return axis(text, spansDecades(values) ? logarithmic(Math.log10(high / low)) : {});
 }
 
 function ticks(names, most = 18) {
