@@ -92,11 +92,12 @@ def postgres():
 def quiet_ray():
     """The settings that keep Ray to itself, should the product's own ever fail to."""
     require_servers()
-    with tempfile.TemporaryDirectory() as home, socket.socket() as stub:
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as home, socket.socket() as stub:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         stub.bind(("127.0.0.1", 0))
         yield {
             "HOME": home,
+            "RAY_TMPDIR": home,
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{stub.getsockname()[1]}/",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",

@@ -1,9 +1,10 @@
 """A real service on loopback, over a simulated pool and an injected clock. The test turns its scheduler."""
 
 import json
+import threading
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from unittest.mock import Mock
 
@@ -11,7 +12,9 @@ import httpx
 from typer.testing import CliRunner
 
 from sweepkit.cli import app
+from sweepkit.jobs import Ended, EpochDone
 from sweepkit.ledger.lease import Lease
+from sweepkit.pool.base import Done
 from sweepkit.service.client import Client
 from sweepkit.service.core import Service
 from sweepkit.service.options import Options
@@ -113,3 +116,35 @@ class Team:
 
     def trials(self, name="s", owner="ana"):
         return self.ledger.trials(self.ledger.find(name, owner).id)
+
+
+@contextmanager
+def running(team):
+    stop = threading.Event()
+    thread = threading.Thread(target=team.service.run, args=(stop,))
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+        team.pool.close()
+
+
+class ScriptPool(SimulatedPool):
+    def _work(self, job, orders):
+        if not job.tasks[0].settings.script:
+            yield from super()._work(job, orders)
+            return
+        for epoch in range(1, 21):
+            assert not orders, "a script was disturbed"
+            yield EpochDone(job.tasks[0].trial, epoch, {"val_loss": 1 / epoch})
+        yield Ended(job.tasks[0].trial, "complete")
+        yield Done()
+
+
+def assert_whole(trials, epochs):
+    assert {trial.state for trial in trials} == {"complete"}
+    for trial in trials:
+        assert [epoch.epoch for epoch in trial.history] == list(range(1, epochs + 1))
+        assert trial.generation == 0

@@ -2,8 +2,6 @@
 
 import json
 import math
-import threading
-from contextlib import contextmanager
 
 import pytest
 
@@ -14,19 +12,7 @@ from sweepkit.pool.local import LocalPool
 from sweepkit.service.client import Client
 from sweepkit.service.remote import RemoteLedger
 from tests.records import make_sweep, make_trial
-
-
-@contextmanager
-def running(team):
-    stop = threading.Event()
-    thread = threading.Thread(target=team.service.run, args=(stop,))
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
-        team.pool.close()
+from tests.service.team import running
 
 
 def test_unchanged_data_is_sent_once(team):
@@ -45,7 +31,7 @@ def test_wait_ends_as_run_does(team):
 
 def test_wait_gives_the_error_of_a_sweep_that_could_not_start(team):
     (team.folder / "bad.npz").write_text("not arrays")
-    with running(team), pytest.raises(SweepError, match="not a whole .npz file"):
+    with running(team), pytest.raises(SweepError, match="not a whole"):
         team.sweep("submit", team.spec(data="bad.npz"), "--wait")
 
 

@@ -6,7 +6,7 @@ import pytest
 from sweepkit.errors import InputError
 from sweepkit.scheduler.cron import next_firing, read_moment
 from tests.scheduler.driver import write_data
-from tests.service.test_sharing import ScriptPool
+from tests.service.team import ScriptPool
 
 BERLIN = "Europe/Berlin"
 HOUR, DAY = 3600, 86400

@@ -5,11 +5,11 @@ from collections import Counter
 import pytest
 
 from sweepkit.errors import InputError
-from sweepkit.jobs import Ended, EpochDone
+from sweepkit.jobs import EpochDone
 from sweepkit.ledger.lease import Lease
-from sweepkit.pool.base import Done
 from sweepkit.pool.devices import Gpu, Hardware
 from sweepkit.training.state import covered_epochs
+from tests.service.team import ScriptPool, assert_whole
 from tests.simulated import SimulatedPool, bowl
 
 BACKENDS = ("tensorflow",)
@@ -27,25 +27,6 @@ class SizedPool(SimulatedPool):
         if needs.gpus:
             return sum(one.gpus for one in running) + needs.gpus <= len(self.hardware.gpus)
         return sum(one.cpus for one in running if not one.gpus) + needs.cpus <= self.hardware.cores
-
-
-class ScriptPool(SimulatedPool):
-    def _work(self, job, orders):
-        if not job.tasks[0].settings.script:
-            yield from super()._work(job, orders)
-            return
-        for epoch in range(1, 21):
-            assert not orders, "a script was disturbed"
-            yield EpochDone(job.tasks[0].trial, epoch, {"val_loss": 1 / epoch})
-        yield Ended(job.tasks[0].trial, "complete")
-        yield Done()
-
-
-def assert_whole(trials, epochs):
-    assert {trial.state for trial in trials} == {"complete"}
-    for trial in trials:
-        assert [epoch.epoch for epoch in trial.history] == list(range(1, epochs + 1))
-        assert trial.generation == 0
 
 
 def test_owners_share_equally_however_many_sweeps_each_has(team):

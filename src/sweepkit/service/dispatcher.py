@@ -79,7 +79,7 @@ class Dispatcher:
         for live in self.live.values():
             if live.claim:
                 self.scheduler.remove(live.claim)
-            live.opening.add_done_callback(lambda opening: opening.exception() or opening.result().let_go())
+            live.opening.add_done_callback(_let_go)
         self.live, self._settled = {}, {}
 
     def _begin(self, submission: Submission) -> None:
@@ -144,6 +144,11 @@ class Dispatcher:
         log.error("%s: %s failed: %s", owner, submission.name, message, exc_info=None if expected else error)
         del self.live[submission.key]
         self._queue.note(submission, state="failed", error=message, finished=self._queue.clock())
+
+
+def _let_go(opening: Future[Opened]) -> None:
+    if not opening.exception():
+        opening.result().let_go()
 
 
 def count_done(claim: Claim) -> int:

@@ -69,6 +69,11 @@ def _open(submission: Submission, ledger: Ledger, hardware: Hardware, data: Path
         if "code" in sweep.facts:
             sweep.facts["code"]["commit"] = bundle.commit
         run = SweepRun(ledger, plan, allotment, sweep)
+        on_failure.callback(run.feed.close)
+        # So that it can take the very first slot that is freed for it.
+        for settings in (point.settings for point in spec.examples):
+            if key := run.feed.key(settings):
+                run.feed.request(key, settings).exception()
         on_failure.pop_all()
     return Opened(run, replace(allotment.needs(spec.examples[0].settings), cpus=sweep.facts["cpus"]), lock)
 

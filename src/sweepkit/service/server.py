@@ -67,7 +67,7 @@ def listen(host: str, port: int) -> socket.socket:
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise InputError(
             f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host."
         ) from error
@@ -80,10 +80,14 @@ def listen(host: str, port: int) -> socket.socket:
 def answering(service: Service, listener: socket.socket) -> Iterator[None]:
     # A request changes threads many times, and must not wait long for a busy scheduler at each.
     sys.setswitchinterval(0.001)
-    quiet = {"log_config": None, "access_log": False, "server_header": False}
     config = uvicorn.Config(
-        make_app(service), lifespan="off", ws="none", timeout_graceful_shutdown=2, **quiet
-    )  # type: ignore[arg-type]
+        make_app(service),
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=2,
+    )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import site
 import socket
@@ -89,7 +90,9 @@ def _require_token() -> None:
 def _node(**settings: object) -> Iterator[subprocess.Popen[bytes]]:
     _require_token()
     environment = {name: value for name, value in os.environ.items() if name not in SECRETS}
-    with tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True) as folder:
+    # Ray's own choice. Its sockets lie within, and macOS's usual folder would make their paths too long.
+    scratch = os.environ.get("RAY_TMPDIR", "/tmp")
+    with tempfile.TemporaryDirectory(prefix="ray-", dir=scratch, ignore_cleanup_errors=True) as folder:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, json.dumps({**settings, "temp_dir": folder})],
             env={**environment, "RAY_AUTH_MODE": "token"},
@@ -118,7 +121,7 @@ def _main(settings: dict[str, Any]) -> None:
     """`ray start` will not join a cluster under `QUIET`, so this starts a node as `ray.cluster_utils` does."""
     ready = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=_end_with_parent, args=(settings["temp_dir"],), daemon=True).start()
     is_head = "gcs_address" not in settings
     with socket.socket() as nobody:
         if is_head:
@@ -146,8 +149,9 @@ def _silence_head(home: Path, nobody: socket.socket) -> None:
     )
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(folder: str) -> None:
     os.read(0, 1)
+    shutil.rmtree(folder, ignore_errors=True)
     os.killpg(0, signal.SIGKILL)
 
 
