@@ -50,6 +50,18 @@ def test_points_that_differ_in_two_things_credit_neither():
     assert finding.startswith("points plain → dropout: val_loss 0.2151 → 0.0579")
 
 
+def test_a_loss_that_is_finite_but_huge_spoils_no_average():
+    sweep, trials = sweeps.grid(rates=(1e-3, 1e30))
+    wild = {"val_loss": [2e31, 1e31, 3e31], "train_loss": [2e31, 9e30, 1e30], "val_accuracy": [0.8] * 3}
+    for number in (1, 3, 5):
+        trials[number] = make_trial(number, wild, params=trials[number].params, facts=sweeps.FACTS)
+    conclusion = concluded((sweep, trials))
+    assert "No better than the baseline: trials 1, 3 and 5." in conclusion.curves
+    assert conclusion.findings[0] == "learning_rate: the loss blew up in every trial at 1e+30."
+    assert conclusion.findings[1].startswith("dropout 0 → 0.5: val_loss 0.2151 → 0.0588, gap 0.3187 → 0.0096")
+    assert "e+3" not in "".join(conclusion.advice)
+
+
 def test_memorised_labels_are_questioned():
     noise = {"val_loss": [2.35, 2.45, 2.6, 2.9], "train_loss": [2.1, 1.8, 1.2, 0.6]}
     (line,) = concluded((make_sweep(), [make_trial(0, noise, facts=sweeps.FACTS)])).advice

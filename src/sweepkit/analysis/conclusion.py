@@ -145,9 +145,8 @@ def _finding(review: Review, effect: Effect) -> str:
     name, way = wording.short_names([*review.parameters, POINTS])[effect.path], sign(review.sweep.direction)
     ranked = sorted(effect.scored, key=lambda pair: way * pair[0])
     if len(ranked) < 2:
-        return (
-            f"{name}: every trial diverged at {listing([x.label for x in effect.levels if x.score is None])}."
-        )
+        wrecked = [level.label for level in effect.levels if level.score is None]
+        return f"{name}: the loss blew up in every trial at {listing(wrecked)}."
     best, worst = ranked[0][1], ranked[-1][1]
     if best.score == worst.score:
         return f"{name} made no difference to {review.sweep.objective}."

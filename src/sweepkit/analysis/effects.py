@@ -10,6 +10,7 @@ from typing import Any
 from sweepkit.analysis import wording
 from sweepkit.analysis.ranking import score
 from sweepkit.analysis.review import Review
+from sweepkit.analysis.verdict import blew_up
 from sweepkit.ledger.records import Trial
 
 MOST_LEVELS = 8
@@ -74,6 +75,11 @@ def _named_points(review: Review, trials: list[Trial]) -> list[Effect]:
     )
 
 
+def usable_score(trial: Trial) -> float | None:
+    """For averages and axes, a trial that blew up is as good as diverged."""
+    return None if blew_up(trial) else score(trial)
+
+
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
@@ -112,7 +118,7 @@ def _groups(path: str, trials: list[Trial], numeric: bool) -> list[list[Trial]]:
 
 
 def _level(review: Review, label: str, trials: list[Trial]) -> Level:
-    scores = [value for trial in trials if (value := score(trial)) is not None]
+    scores = [value for trial in trials if (value := usable_score(trial)) is not None]
     readings = [(trial, review.readings[trial.number]) for trial in trials]
     # A trial that stopped early, or learned nothing, has a small gap for the wrong reason.
     gaps = [
@@ -141,7 +147,9 @@ def _label(low: Any, high: Any) -> str:
 
 def _importance(review: Review, groups: list[list[Trial]]) -> float:
     worst = -math.inf if review.sweep.direction == "maximize" else math.inf
-    values = [[worst if (value := score(trial)) is None else value for trial in group] for group in groups]
+    values = [
+        [worst if (value := usable_score(trial)) is None else value for trial in group] for group in groups
+    ]
     everything = sorted(value for group in values for value in group)
     size = len(everything)
     ranks = [

@@ -12,6 +12,7 @@ Verdict = Literal["good_fit", "overfit", "still_improving", "not_learning", "div
 # Shares of the baseline's loss, which is how much there is to learn.
 LEARNED = 0.03
 WIDE_GAP = 0.2
+BLOWN_UP = 10
 # Shares of the lowest validation loss.
 RISE = 0.02
 FALL = 0.01
@@ -51,6 +52,8 @@ def judge(trial: Trial) -> Reading:
     if curves is None:
         return Reading()
     gap = curves.validation[-1] - curves.train[-1] if curves.train else None
+    if blew_up(trial):
+        return Reading("not_learning", gap=gap)
     if len(curves.validation) < 2:
         return Reading(gap=gap)
     if low := _turn(curves) or _plateau(curves):
@@ -60,6 +63,13 @@ def judge(trial: Trial) -> Reading:
     if _improving(curves):
         return Reading("still_improving", gap=gap)
     return Reading("good_fit" if _settled(curves) else None, gap=gap)
+
+
+def blew_up(trial: Trial) -> bool:
+    """Its loss is finite, yet always so far above the baseline's that it would swamp any average or axis."""
+    baseline = trial.facts.get("baseline", {}).get("loss", 0)
+    losses = (epoch.scores.get("val_loss", 0) for epoch in trial.history)
+    return baseline > 0 and bool(trial.history) and all(loss > BLOWN_UP * baseline for loss in losses)
 
 
 def validation_noise(trial: Trial, score: str) -> float | None:

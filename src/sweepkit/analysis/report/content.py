@@ -9,8 +9,8 @@ from sweepkit.analysis import wording
 from sweepkit.analysis.advice import TRAIN_SIZE
 from sweepkit.analysis.comparison import Entry, differences
 from sweepkit.analysis.conclusion import mean
-from sweepkit.analysis.effects import Effect, is_number
-from sweepkit.analysis.ranking import measure, score
+from sweepkit.analysis.effects import Effect, is_number, usable_score
+from sweepkit.analysis.ranking import measure
 from sweepkit.analysis.review import Review
 from sweepkit.analysis.summary import finite
 from sweepkit.analysis.verdict import training_twin
@@ -110,7 +110,7 @@ def _trial(entry: Entry, objectives: list[str]) -> Json:
         "winner": trial is review.winner,
         "rank": review.places.get(trial.number),
         "tied": bool(standing and standing.tied),
-        "score": score(trial),
+        "score": usable_score(trial),
         "scores": [_figure(None if trial.error else value) for value in values],
         "mean": [standing.mean, mean(standing)] if standing and len(standing.trials) > 1 else None,
         "gap": [finite(entry.reading.gap), wording.gap(entry.reading.gap)],

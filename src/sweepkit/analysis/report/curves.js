@@ -14,9 +14,10 @@
     const curves = (some) => some.flatMap((trial) => parts.map((part) => curvesOf(trial)[part] ?? []));
     let [low, high] = extent(curves(trials).flat());
     if (low > high) return axis(text);
-    const stuck = trials.filter((trial) => !healthy(trial)).map((trial) => 1.2 * (trial.baseline.loss ?? -Infinity));
+    const stuck = trials.filter((trial) => !healthy(trial) && trial.score !== null);
+    const baselines = stuck.map((trial) => 1.2 * (trial.baseline.loss ?? -Infinity));
     const later = curves(trials.filter(healthy)).flatMap((curve) => curve.slice(curve.length >= 8 ? 1 : 0));
-    const ceiling = extent([...later, ...stuck])[1];
+    const ceiling = extent([...later, ...baselines])[1];
     if (metric() === "loss" && ceiling > low) high = Math.min(high, ceiling);
     const log = $("#log").checked && high > 0;
     if (log) {
@@ -157,7 +158,7 @@
   }
 
   function chooseScale() {
-    const values = data.trials.slice(0, panelCount).flatMap((trial) => curvesOf(trial).validation);
+    const values = data.trials.slice(0, panelCount).filter(healthy).flatMap((trial) => curvesOf(trial).validation);
     $("#log").checked = metric() === "loss" && spansDecades(values, 15);
   }
 

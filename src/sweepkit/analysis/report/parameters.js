@@ -6,7 +6,7 @@
   const DIAMOND = { symbol: "diamond", color: ORANGE, size: 11, line: { color: "#fff", width: 1 } };
   const MEASURES = [
     { key: "score", name: objective, of: (trial) => trial.score },
-    { key: "gap", name: "gap", of: (trial) => trial.gap[0] },
+    { key: "gap", name: "gap", of: (trial) => (trial.kind === "not_learning" ? null : trial.gap[0]) },
   ].filter(({ key }) => effects.some((effect) => effect.levels.some((level) => level[key] !== null)));
 
   function dots(trials, x, y) {
