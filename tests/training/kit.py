@@ -33,7 +33,8 @@ def _labelled(kind, count, classes, generator):
 
 def _bag(tokens):
     dense = np.zeros((len(tokens), VOCABULARY), np.float32)
-    np.add.at(dense, (np.arange(len(tokens))[:, None], tokens), 0.75 * (tokens > 0))
+    np.add.at(dense, (np.arange(len(tokens))[:, None], tokens), tokens > 0)
+    dense = np.minimum(dense, 1)
     rows, columns = np.nonzero(dense)
     offsets = np.searchsorted(rows, np.arange(len(tokens) + 1)).astype(np.int64)
     return {"offsets": offsets, "columns": columns.astype(np.int32), "values": dense[rows, columns]}

@@ -55,8 +55,14 @@ def output_shape(model: keras.Model, info: DataInfo) -> tuple[int, ...]:
 
 
 def has_own_steps(model: keras.Model) -> bool:
-    """Whether the model's class says for itself how to train or what its loss is."""
-    methods = ("train_step", "test_step", "compute_loss")
+    return has_own_loss(model) or _overrides(model, "train_step")
+
+
+def has_own_loss(model: keras.Model) -> bool:
+    return _overrides(model, "test_step", "compute_loss")
+
+
+def _overrides(model: keras.Model, *methods: str) -> bool:
     return any(getattr(type(model), name) is not getattr(keras.Model, name) for name in methods)
 
 

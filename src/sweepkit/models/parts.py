@@ -1,5 +1,6 @@
 """The pieces that the families share."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,6 +17,12 @@ KINDS = {
     "tokens": "sequences of words",
     "bag": "a bag of words",
 }
+RECURRENT = (keras.layers.RNN, keras.layers.Bidirectional)
+MASKED = (*RECURRENT, keras.layers.GlobalAveragePooling1D)
+
+warnings.filterwarnings(
+    "ignore", r"Layer .* \(of type (LSTM|GRU|SimpleRNN|Bidirectional)\) was passed .* a mask"
+)
 
 
 def require(family: str, info: DataInfo, *kinds: Kind) -> None:
@@ -28,19 +35,31 @@ def model_input(info: DataInfo) -> Any:
 
 
 def chained(x: Any, layers: Iterable[keras.Layer]) -> Any:
-    """Apply the layers in turn, and name the one that does not fit its input."""
+    """Apply the layers in turn, and name the one that does not fit its input.
+
+    Keras's recurrent layers drop the padding mask, so it is passed as an argument, which a saved model keeps.
+    """
+    mask = None
     for layer in layers:
         shape = tuple(x.shape[1:])
         misfit = f"{type(layer).__name__} ({layer.name}) does not fit its input of shape {shape}"
         try:
-            x = layer(x)
+            before, x = x, layer(x, mask=mask) if mask is not None and isinstance(layer, MASKED) else layer(x)
         except (ValueError, TypeError) as error:
             raise InvalidTrial(f"{misfit}: {first_line(error)}") from error
         if not isinstance(x, keras.KerasTensor):
             raise InvalidTrial(f"{type(layer).__name__} ({layer.name}) must return one tensor")
         if any(side is not None and side < 1 for side in x.shape[1:]):
             raise InvalidTrial(f"{misfit}: nothing is left of it; pool less, or use `padding: same`")
+        mask = _mask_after(layer, before, mask) if len(x.shape) == 3 else None
     return x
+
+
+def _mask_after(layer: keras.Layer, x: Any, mask: Any) -> Any:
+    if isinstance(layer, keras.layers.Embedding):
+        return keras.ops.not_equal(x, 0) if layer.mask_zero else None
+    keeps = layer.return_sequences if isinstance(layer, RECURRENT) else layer.supports_masking
+    return mask if keeps else None
 
 
 def first_line(error: BaseException) -> str:

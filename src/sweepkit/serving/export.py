@@ -24,7 +24,7 @@ from sweepkit.serving.kept import Kept
 from sweepkit.serving.predictor import Member, Predictor
 from sweepkit.serving.trial_spec import trial_spec
 from sweepkit.spec.settings import Backend, Builder, Settings
-from sweepkit.training.startup import _silenced
+from sweepkit.training.startup import silenced
 
 FORMAT = 1
 MANIFEST = "export.json"
@@ -109,7 +109,7 @@ def _write_member(root: Path, place: str, sweep: Sweep, kept: Kept, member: Memb
 def _save_model(member: Member, path: Path, optional: bool) -> None:
     try:
         # Keras imports TensorFlow to handle files, whatever the backend.
-        with warnings.catch_warnings(action="ignore"), _silenced():
+        with warnings.catch_warnings(action="ignore"), silenced():
             member.trained.model.save(path)
     except (NotImplementedError, TypeError, ValueError):
         # Keras cannot describe every model that a builder can make. Its code and weights serve it anyway.
@@ -143,7 +143,7 @@ def _inside(folder: Path, name: str) -> Path | None:
 
 
 def _load_member(root: Path, entry: dict[str, Any]) -> Member:
-    with _silenced():
+    with silenced():
         import keras
 
     from sweepkit.training.learner import Learner
@@ -157,7 +157,7 @@ def _load_member(root: Path, entry: dict[str, Any]) -> Member:
             return Member(
                 encoder, restore(settings, encoder.info, (folder / "weights.npz").read_bytes(), code)
             )
-        with _silenced():
+        with silenced():
             model = keras.saving.load_model(folder / "model.keras", compile=False)
     except (OSError, ValueError, InvalidTrial) as error:
         raise InputError(f"The model in {folder} cannot be loaded. Export it again. ({error})") from error

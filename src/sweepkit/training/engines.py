@@ -20,15 +20,15 @@ def staging(settings: Settings, prepared: Prepared) -> AbstractContextManager[No
     return devices.staging(settings, prepared.path.parent / "compiled")
 
 
-def open_engine(learners: list[Learner]) -> Engine:
-    """Only the model families, under JAX, come more than one at a time."""
+def open_engine(learners: list[Learner], trains: bool = True) -> Engine:
+    """Only the model families, under JAX, come more than one at a time. Without `trains`, it will only score."""
     learner = learners[0]
     if keras.backend.backend() == "jax" and not (
         learner.model.run_eagerly or learner.own_steps or learner.own_metrics
     ):
         from sweepkit.training.jax.engine import StackEngine
 
-        return StackEngine(learners)
+        return StackEngine(learners, trains)
     if keras.backend.backend() == "tensorflow" and not learner.model.run_eagerly:
         from sweepkit.training.tensorflow.engine import TracedEngine
 

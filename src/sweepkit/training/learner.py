@@ -10,8 +10,9 @@ from keras.src.random.seed_generator import global_seed_generator
 
 from sweepkit.data.prepared import Array, DataInfo
 from sweepkit.errors import InvalidTrial
-from sweepkit.models.builder import ends_linear, has_own_steps, output_shape
-from sweepkit.spec.settings import Settings
+from sweepkit.models.builder import ends_linear, has_own_loss, has_own_steps, output_shape
+from sweepkit.spec.settings import Augment, Settings
+from sweepkit.training.feed import Examples
 
 UNIT_POWERS = {"mean_squared_error": 2, "mean_absolute_error": 1, "huber": 1, "log_cosh": 1}
 """How these losses grow with the target's unit."""
@@ -19,15 +20,17 @@ ACCURACIES = ("accuracy", "acc")
 
 
 class Learner:
-    def __init__(self, model: keras.Model, settings: Settings, info: DataInfo, targets: Array | None = None):
-        """`targets`, those of the training rows, are needed only to train."""
-        self.model, self.settings, self.info = model, settings, info
+    def __init__(
+        self, model: keras.Model, settings: Settings, info: DataInfo, examples: Examples | None = None
+    ):
+        """`examples`, the training rows, are needed only by an engine."""
+        self.model, self.settings, self.info, self.examples = model, settings, info, examples
         self.precompiled: bool = model.compiled
-        self.own_steps = has_own_steps(model)
+        self.own_steps, self.own_loss = has_own_steps(model), has_own_loss(model)
         self.own_metrics = self.precompiled and _has_own_metrics(model)
         self.width = output_shape(model, info)[-1]
         self.loss = self._loss()
-        self.class_weights = None if targets is None else _class_weights(settings, info, targets)
+        self.class_weights = None if examples is None else _class_weights(settings, info, examples.y)
 
     def compile(self, **options: Any) -> None:
         """Compile from `train`, unless the builder did, and create the optimizer's variables."""
@@ -38,7 +41,7 @@ class Learner:
             )
             weight = None if self.loss_weight == 1 else self.loss_weight
             self.model.compile(optimizer, self.loss, loss_weights=weight, **options)
-        if self.model.optimizer and not self.model.optimizer.built and not self.own_steps:
+        if self.model.optimizer and not self.model.optimizer.built:
             self.model.optimizer.build(self.model.trainable_variables)
 
     def variables(self) -> dict[str, keras.Variable]:
@@ -103,6 +106,11 @@ class Learner:
         if self.model.layers and self.model.layers[-1].name == "target_units":
             return float(self.info.target_scale ** -UNIT_POWERS.get(self._loss_name, 0))
         return 1.0
+
+    @property
+    def augment(self) -> Augment | None:
+        data = self.settings.data
+        return data.augment if data and self.info.kind == "image" and data.augment != Augment() else None
 
     @property
     def parameters(self) -> int:

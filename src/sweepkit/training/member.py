@@ -52,8 +52,7 @@ class Member:
         """Settle the order, the changes to pictures and the rate for this epoch, counted from 0."""
         settings, info = self.settings, self.learner.info
         self.order = feed.order(examples, settings.seed, epoch)
-        if info.kind == "image" and settings.data and any(settings.data.augment.model_dump().values()):
-            augment = settings.data.augment
+        if augment := self.learner.augment:
             self.transforms = feed.transforms(augment, info.input_shape, len(examples), settings.seed, epoch)
         train = settings.train
         self.rate = train.learning_rate * SCHEDULES[train.schedule](epoch / train.epochs)
@@ -63,7 +62,7 @@ class Member:
         return scores.choose_threshold(self.names, outputs.predictions, targets)
 
     def scores(self, outputs: Outputs, targets: Array, threshold: float | None = None) -> Scores:
-        return summary(outputs, targets, self.names, threshold, self.learner.own_steps)
+        return summary(outputs, targets, self.names, threshold, self.learner.own_loss)
 
     def is_best(self, epoch: int, found: Scores) -> bool:
         """Note the epoch's scores, and say whether its objective is finite and strictly the best so far."""

@@ -38,7 +38,7 @@ class FitEngine:
     def evaluate(self, examples: Examples, tick: Callable[[], None]) -> list[Outputs]:
         self._reset_metrics()
         outputs = inference.evaluate(self.learner, examples, tick)
-        if self.learner.own_metrics or self.learner.own_steps:
+        if self.learner.own_metrics or self.learner.own_loss:
             dataset = _Dataset(
                 self.learner, examples, inference.batch_rows(self.learner.info), weighted=False
             )
@@ -51,7 +51,9 @@ class FitEngine:
         return list(self.model.get_weights())
 
     def state(self, member: int) -> dict[str, Array]:
-        return {name: np.array(variable.value) for name, variable in self.learner.variables().items()}
+        return {
+            name: np.asarray(variable.value).copy() for name, variable in self.learner.variables().items()
+        }
 
     def load(self, member: int, state: dict[str, Array]) -> None:
         # Metrics, and the optimizer of a custom step, get their variables from a first step.

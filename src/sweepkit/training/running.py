@@ -11,6 +11,7 @@ from sweepkit.models.build import build
 from sweepkit.models.user_code import importable
 from sweepkit.training import state
 from sweepkit.training.engines import open_engine, staging
+from sweepkit.training.feed import Examples
 from sweepkit.training.learner import Learner
 from sweepkit.training.loop import Loop
 from sweepkit.training.member import Member
@@ -43,7 +44,7 @@ def run(job: Job, outbox: Outbox, fail: Callable[[int, BaseException], None]) ->
 
 def _learner(task: Task, job: Job, prepared: Prepared) -> Learner:
     model = build(task.settings, prepared.info, job.code, prepared.embeddings())
-    learner = Learner(model, task.settings, prepared.info, prepared.y("train"))
+    learner = Learner(model, task.settings, prepared.info, Examples.of(prepared, "train"))
     if job.constraints:
         from sweepkit.spec.constraints import broken
 

@@ -10,6 +10,7 @@ from sweepkit.jobs import Code, Scored, Task
 from sweepkit.training import scores
 from sweepkit.training.engines import open_engine
 from sweepkit.training.feed import Examples
+from sweepkit.training.learner import Learner
 from sweepkit.training.tally import summary
 from sweepkit.training.trained import restore
 
@@ -22,10 +23,11 @@ def score(task: Task, prepared: Prepared, code: Code | None, tick: Callable[[], 
     trained = restore(task.settings, info, task.state, code)
     part: Part = "test" if info.rows.get("test") else "validation"
     examples = Examples.of(prepared, part)
-    (outputs,) = open_engine([trained.learner]).evaluate(examples, tick)
+    learner = Learner(trained.model, task.settings, info, Examples.of(prepared, "train"))
+    (outputs,) = open_engine([learner], trains=False).evaluate(examples, tick)
     assert outputs.predictions is not None
     names = scores.metric_names(task.settings, info)
-    found = summary(outputs, examples.y, names, trained.threshold, trained.learner.own_steps)
+    found = summary(outputs, examples.y, names, trained.threshold, learner.own_loss)
     details = {"rows": part, **_details(info, outputs.predictions, examples.y, trained.threshold)}
     return Scored(task.trial, found if part == "test" else None, details)
 

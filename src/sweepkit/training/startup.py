@@ -22,7 +22,7 @@ def preload(backend: Backend | None) -> None:
     other = "jax" if backend == "tensorflow" else "tensorflow"
     gc.disable()
     try:
-        with _hidden(*OPTIONAL, other), _silenced():
+        with _hidden(*OPTIONAL, other), silenced():
             import keras  # noqa: F401
     finally:
         # Frozen objects cost later collections nothing, and stay shared with forked workers.
@@ -36,7 +36,7 @@ def configure(needs: Needs) -> None:
     if needs.backend == "tensorflow":
         from sweepkit.training.tensorflow import devices
 
-        with _silenced():
+        with silenced():
             devices.configure(needs)
     elif needs.backend == "jax":
         from sweepkit.training.jax.devices import configure as configure_jax
@@ -57,7 +57,7 @@ def _hidden(*names: str) -> Iterator[None]:
 
 
 @contextmanager
-def _silenced() -> Iterator[None]:
+def silenced() -> Iterator[None]:
     """Native libraries greet on standard error before any log level applies."""
     kept = os.dup(2)
     with open(os.devnull, "w") as nowhere:  # noqa: PTH123

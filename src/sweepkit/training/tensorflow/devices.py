@@ -12,6 +12,7 @@ def configure(needs: Needs) -> None:
     tf.config.threading.set_intra_op_parallelism_threads(needs.cpus)
     # Ops that ran side by side would add to shared gradients in any order.
     tf.config.threading.set_inter_op_parallelism_threads(1)
+    tf.config.experimental.enable_tensor_float_32_execution(False)
     cap = os.environ.get("SWEEP_GPU_MEMORY_MB")
     if cap and 0 < needs.gpus < 1:
         for card in tf.config.list_physical_devices("GPU"):
