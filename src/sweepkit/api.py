@@ -69,6 +69,8 @@ def run(
     *,
     workers: int | None = None,
     home: str | Path | None = None,
+    fresh: bool = False,
+    retry: bool = False,
     quiet: bool = False,
 ) -> Result:
     """Run a sweep to its end, as `sweep run` does. `overrides` sets values by dotted path.
@@ -78,7 +80,7 @@ def run(
     if workers is not None and workers < 1:
         raise ValueError(f"workers must be at least 1, not {workers}")
     checked, place = load_spec(spec, overrides), Home.find(home)
-    sweep, trials = run_sweep(checked, place, LocalPool(place, workers), Lines(quiet))
+    sweep, trials = run_sweep(checked, place, LocalPool(place, workers), Lines(quiet), fresh, retry)
     if sweep.state == "interrupted":
         raise KeyboardInterrupt(f"{sweep.title} is saved. The same call goes on from here.")
     if sweep.error:
@@ -88,8 +90,8 @@ def run(
 
 def results(name: str, *, home: str | Path | None = None) -> Result:
     """Read a sweep from the ledger, whether or not it has ended."""
-    from sweepkit.ledger.store import Ledger
+    from sweepkit.ledger.reading import Reading
 
-    with closing(Ledger.existing(Home.find(home))) as ledger:
+    with closing(Reading(Home.find(home))) as ledger:
         sweep = ledger.find(name)
         return Result(sweep, ledger.trials(sweep.id))

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-_USER = re.compile(r"(?<=://)[^/\s]*@")
-_QUERY = re.compile(r"(?i)([?&][\w-]*(?:password|pwd|secret|token|key|signature)=)[^&\s]*")
+_USER = re.compile(r"(?<=://)(?:[^/\s]*|[^/\s:]*:(?!\d+/)\S*)@")
+_QUERY = re.compile(r"(?i)([?&;][\w-]*(?:password|pwd|secret|token|key|sig|signature|credential)=)[^&;\s]*")
 
 
 def redact(text: str) -> str:

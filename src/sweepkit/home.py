@@ -21,9 +21,9 @@ class Home:
 
     def create(self) -> Self:
         self.root.mkdir(parents=True, exist_ok=True)
-        ignore = self.root / ".gitignore"
-        if not ignore.exists():
-            ignore.write_text("*\n")
+        # A folder that holds the user's own files is not ours to hide from git.
+        if not any(self.root.iterdir()):
+            (self.root / ".gitignore").write_text("*\n")
         return self
 
     @property

@@ -47,7 +47,9 @@ def open_pool(home: Home, workers: int | None = None, ray: str | None = None) ->
     return RayPool(ray, home.uploads)
 
 
-def run_sweep(spec: Spec, home: Home, pool: Pool, watcher: Watcher) -> tuple[Sweep, list[Trial]]:
+def run_sweep(
+    spec: Spec, home: Home, pool: Pool, watcher: Watcher, fresh: bool = False, retry: bool = False
+) -> tuple[Sweep, list[Trial]]:
     """Closes the pool. On Ctrl-C or SIGTERM the sweep is returned as `interrupted`."""
     with ExitStack() as stack:
         stack.enter_context(closing(pool))
@@ -67,7 +69,7 @@ def run_sweep(spec: Spec, home: Home, pool: Pool, watcher: Watcher) -> tuple[Swe
         stack.enter_context(_alone(home, spec.name, watcher))
         plan = make_plan(spec, home, watcher.preparing)
         allotment = allot(spec, pool.hardware, plan.data)
-        sweep = open_sweep(ledger, plan, allotment)
+        sweep = open_sweep(ledger, plan, allotment, fresh=fresh, retry=retry)
         mirroring.follow(sweep.id, mlflow_uri(spec))
         run = SweepRun(ledger, plan, allotment, sweep)
         if reason := lacking(allotment.needs(spec.examples[0].settings), pool.hardware):

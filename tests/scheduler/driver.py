@@ -21,7 +21,7 @@ def write_data(folder, seed=0):
 class Driver:
     """Its clock moves a hundredth of a second with each step."""
 
-    def __init__(self, ledger, overrides, pool=None):
+    def __init__(self, ledger, overrides, pool=None, **opening):
         folder = ledger.home.root.parent
         if not (folder / "data.npz").exists():
             write_data(folder)
@@ -29,7 +29,7 @@ class Driver:
         self.ledger, self.pool, self.now = ledger, pool or SimulatedPool(), 0.0
         plan = make_plan(spec, ledger.home)
         allotment = allot(spec, self.pool.hardware, plan.data)
-        self.sweep = open_sweep(ledger, plan, allotment)
+        self.sweep = open_sweep(ledger, plan, allotment, **opening)
         self.run = SweepRun(ledger, plan, allotment, self.sweep, lambda: self.now)
         self.scheduler = Scheduler(self.pool, lambda: self.now)
         self.scheduler.sources.append(self.run)

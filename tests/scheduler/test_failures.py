@@ -4,6 +4,7 @@ import pytest
 
 from sweepkit.errors import SweepError
 from sweepkit.jobs import Ended, EpochDone
+from sweepkit.ledger.reading import Reading
 from sweepkit.pool.base import Lost
 from sweepkit.pool.devices import Gpu, Hardware
 from tests.scheduler.driver import Driver
@@ -146,3 +147,28 @@ def test_credentials_reach_neither_the_ledger_nor_the_logs(ledger):
     assert [
         path for path in ledger.home.root.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()
     ] == []
+
+
+@pytest.mark.parametrize("reason", ["timed out: still training after 1 s", "out of memory (MemoryError)"])
+def test_trials_that_are_too_large_do_not_make_a_sweep_broken(ledger, reason):
+    pool = failing(lambda n: Ended(n, "failed", reason), lambda s, epoch: s.model.dense_units > 8)
+    driver = Driver(ledger, {"model.dense_units": [8, 4096], **GRID}, pool).finish()
+    assert driver.states == ["complete"] * 6 + ["failed"] * 6
+
+
+@pytest.mark.parametrize(("edit", "options"), [({}, {"retry": True}), ({"resources.cpus": 1}, {})])
+def test_failed_trials_of_a_complete_sweep_are_retried_on_request(ledger, edit, options):
+    Driver(ledger, GRID, failing(lost, first_only)).finish()
+    assert Driver(ledger, GRID).finish().pool.trained == []
+    again = Driver(ledger, {**GRID, **edit}, **options).finish()
+    assert (again.pool.trained, again.states) == ([0], ["complete"] * 6)
+
+
+def test_a_killed_sweep_is_not_shown_as_running(ledger):
+    driver = Driver(ledger, GRID)
+    driver.until(lambda: driver.pool.submitted).run.book.commit()
+    with ledger.home.sweep_lock("", "s"):
+        assert Reading(ledger.home).find("s").state == "running"
+    reading = Reading(ledger.home)
+    assert reading.find("s").state == "interrupted"
+    assert {trial.state for trial in reading.trials(driver.sweep.id)} == {"queued"}

@@ -58,6 +58,10 @@ def test_all_mistakes_are_reported_at_once_with_line_and_likely_key(mistakes_in)
         ("script: {command: x, params: {p: {min: 0, max: 1}}}", "0 to 1 is ambiguous"),
         ("search: {sampler: cmaes, objective: [val_loss, seconds]}", "follows one objective"),
         ("script: x\nmodel: mlp", "Remove one of the two"),
+        ("model: {type: cnn, filters: {min: 16, max: 64}}", "as in [[16], [32]]"),
+        ("search: {direction: up}", "'up' is not known. Use 'minimize' or 'maximize'"),
+        ("tracking: {mlflow: off}", "does not have the right form"),
+        ("train: {class_weight: auto}", "'auto' is not known"),
         ("resources: {gpus: 2}", "less than or equal to 1"),
     ],
 )

@@ -154,3 +154,69 @@ def test_a_mapping_may_hold_pythons_own_types(tmp_path):
     spec = load_spec({"data": {"source": tmp_path / "d.npz"}, "model": model})
     assert spec.planned == 8
     assert spec.describe_space()["model.dropout"] == {"values": [0.1, 1e-5]}
+
+
+@pytest.mark.parametrize("word", ["off", "false", "none"])
+def test_off_never_means_automatic(spec_of, word):
+    spec = spec_of(
+        f"search: {{trials: 5, pruner: {word}}}\nresources: {{gpus: {word}, stack: {word}, cpus: auto}}"
+    )
+    assert (spec.pruner, spec.resources.gpus, spec.resources.stack, spec.resources.cpus) == (
+        "none",
+        0,
+        1,
+        None,
+    )
+
+
+def test_a_searched_file_is_reported_as_written(spec_of, tmp_path):
+    (tmp_path / "glove.txt").touch()
+    plain, vectors = spec_of("model: {type: lstm, embeddings: [off, glove.txt]}").all_points()
+    assert (plain.settings.model.embeddings, vectors.params) == (None, {"model.embeddings": "glove.txt"})
+    assert vectors.settings.model.embeddings == str(tmp_path / "glove.txt")
+
+
+def test_a_training_size_of_one_is_the_whole_set(spec_of):
+    *_, last = spec_of("data: {source: mnist, train_size: [200, 0.5, 1]}").all_points()
+    assert repr(last.settings.data.train_size) == "1.0"
+
+
+def test_every_objective_is_measured(spec_of):
+    spec = spec_of("train: {metrics: auc}\nsearch: {objective: [val_accuracy, val_f1, seconds]}")
+    assert spec.examples[0].settings.train.metrics == ["auc", "f1"]
+
+
+def test_short_forms_read_as_meant(spec_of):
+    spec = spec_of("""
+        model: {layers: [{Dense: 8}, {Dropout: [0.1, 0.5]}]}
+        search: {objective: val_accuracy, direction: min, timeout: 30min}
+    """)
+    assert params(spec) == [{"model.layers.1.rate": 0.1}, {"model.layers.1.rate": 0.5}]
+    assert (spec.objectives, spec.search.timeout) == ([("val_accuracy", "minimize")], 1800)
+
+
+@pytest.mark.parametrize(
+    ("constraint", "count"),
+    [
+        ("train.patience < 3", 8),
+        ("model.layers.0.units >= 16", 6),
+        ("model.layers[0].units >= 16", 6),
+        ("train.optimizer in ('adam', 'lion')", 6),
+    ],
+)
+def test_constraints_can_name_anything_that_is_searched(spec_of, constraint, count):
+    spec = spec_of(f"""
+        model: {{layers: [{{Dense: [8, 16]}}]}}
+        train: {{patience: [off, 2, 5], optimizer: [adam, sgd]}}
+        search: {{constraints: ["{constraint}"]}}
+    """)
+    assert spec.planned == count
+
+
+def test_a_point_may_be_of_another_family(spec_of):
+    spec = spec_of(
+        "model: {type: cnn, kernel_size: [3, 5], dropout: 0.2}\nsearch: {points: [{model.type: mlp}]}"
+    )
+    assert [(p.settings.model.type, p.settings.model.dropout) for p in spec.all_points()] == [
+        ("mlp", 0.2), ("cnn", 0.2), ("cnn", 0.2)
+    ]  # fmt: skip

@@ -38,6 +38,6 @@ def results() -> "Ledger":
 
 def local_results() -> "Ledger":
     from sweepkit.home import Home
-    from sweepkit.ledger.store import Ledger
+    from sweepkit.ledger.reading import Reading
 
-    return Ledger.existing(Home.find())
+    return Reading(Home.find())

@@ -8,7 +8,6 @@ from rich.console import Console
 from rich.table import Table
 
 from sweepkit.cli.views import plain
-from sweepkit.credentials import redact_all
 from sweepkit.errors import InputError
 from sweepkit.pool.devices import find_hardware
 from sweepkit.scheduler.plan import Plan
@@ -35,7 +34,7 @@ def preview(plan: Plan) -> dict[str, Any]:
         "objective": spec.objectives[0][0],
         "direction": spec.objectives[0][1],
         "objectives": [{"name": name, "direction": direction} for name, direction in spec.objectives],
-        "space": redact_all(spec.describe_space()),
+        "space": spec.describe_space(),
         "data": forms[-1] if forms else None,
         "other_data": forms[:-1],
         "device": device,

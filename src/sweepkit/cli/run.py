@@ -32,6 +32,8 @@ def run(
     sets: Sets = None,
     workers: Workers = None,
     ray: Ray = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Start a revision that reuses nothing.")] = False,
+    retry: Annotated[bool, typer.Option("--retry", help="Give the trials that failed another try.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a sweep, or go on with one that was stopped."""
@@ -42,7 +44,7 @@ def run(
     checked, home = read_spec(spec, sets), Home.find()
     try:
         with closing(watcher(console(stderr=True))) as watching:
-            sweep, trials = run_sweep(checked, home, open_pool(home, workers, ray), watching)
+            sweep, trials = run_sweep(checked, home, open_pool(home, workers, ray), watching, fresh, retry)
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None

@@ -96,7 +96,9 @@ def watcher(console: Console) -> Lines:
 
 def _opening(sweep: Sweep, trials: list[Trial]) -> list[str]:
     if sweep.state == "complete":
-        return [f"{sweep.title} is complete already; nothing has changed since."]
+        return [
+            f"{sweep.title} is complete already. --retry reruns its failed trials, and --fresh all of them."
+        ]
     count = "trials" if sweep.planned is None else f"{sweep.planned:,} trial{'s' * (sweep.planned != 1)}"
     search = ", ".join(name for name in (sweep.facts["sampler"], sweep.facts["pruner"]) if name != "none")
     lines = [f"{sweep.title}: {count} ({search}) on {sweep.facts['device']}."]

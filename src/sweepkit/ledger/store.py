@@ -24,13 +24,6 @@ class Ledger:
         self.home = home.create()
         self.database = Database(home)
 
-    @classmethod
-    def existing(cls, home: Home) -> "Ledger":
-        """For commands that only read, and so should leave no empty home behind."""
-        if home.ledger_url.endswith(str(home.root / "ledger.db")) and not (home.root / "ledger.db").exists():
-            raise InputError(f"No sweeps in {home.root} yet. Start one with `sweep run`, or set SWEEP_HOME.")
-        return cls(home)
-
     def close(self) -> None:
         self.database.engine.dispose()
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sweepkit.ledger.records import Trial
 from sweepkit.spec.settings import Settings
+from sweepkit.spec.spec import Spec
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,8 +17,8 @@ class Queued:
     shape: str
 
     @classmethod
-    def of(cls, trial: Trial) -> "Queued":
-        settings = Settings.model_validate(trial.settings)
+    def of(cls, trial: Trial, spec: Spec) -> "Queued":
+        settings = spec.point_of(trial.params).settings.model_copy(update={"seed": trial.settings["seed"]})
         return cls(trial, settings, settings.shape_key())
 
 

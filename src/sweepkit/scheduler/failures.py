@@ -12,7 +12,8 @@ from sweepkit.pool.base import Lost
 RETRIES = 3
 """How often a trial that made no progress is given another worker."""
 ALIKE = 3
-"""This many trials failing alike, before any has a score, mean that the sweep itself is at fault."""
+"""This many trials failing alike, before any has finished an epoch, mean that the sweep itself is at fault."""
+_TOO_LARGE = re.compile(r"^(out of memory|timed out)")
 
 
 class Failures:
@@ -24,7 +25,7 @@ class Failures:
         self._whole_card: set[int] = set()
         self._reasons: list[str] = []
         trials = list(trials)
-        self._any_score = any(trial.value is not None for trial in trials)
+        self._any_score = any(trial.history for trial in trials)
         # These get their second chance, but must not stop the sweep again before the others get their first.
         self._forgiven = {trial.number for trial in trials if trial.state == "failed"}
         self._untried = {trial.number for trial in trials if not trial.attempts} if self._forgiven else set()
@@ -53,9 +54,12 @@ class Failures:
 
     def common_error(self, ended: Trial, running: Iterable[Trial]) -> str | None:
         """Call for each trial that ends. Returns the error, once it is clear that the sweep is broken."""
-        self._any_score = self._any_score or any(trial.value is not None for trial in (ended, *running))
+        self._any_score = self._any_score or any(trial.history for trial in (ended, *running))
         self._untried.discard(ended.number)
         if self._any_score or ended.state != "failed" or (ended.number in self._forgiven and self._untried):
+            return None
+        # Running out of time or memory says that a trial is too large, and the largest tend to go first.
+        if _TOO_LARGE.search(ended.reason or ""):
             return None
         self._reasons.append(re.sub(r"\d[\d.e+-]*", "0", ended.reason or ""))
         return ended.reason if len(self._reasons) >= ALIKE and len(set(self._reasons)) == 1 else None

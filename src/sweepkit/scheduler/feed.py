@@ -6,7 +6,7 @@ from concurrent.futures import Future
 
 from sweepkit.data.cache import preparation_key, prepare
 from sweepkit.data.prepared import Prepared
-from sweepkit.errors import SweepError
+from sweepkit.errors import InputError, SweepError
 from sweepkit.files import digest
 from sweepkit.home import Home
 from sweepkit.scheduler.plan import Plan, sources_of
@@ -32,8 +32,8 @@ class Feed:
         model = settings.model.model_dump(include={"type", "embeddings"}) if settings.model else None
         asked = digest([settings.data.model_dump(mode="json"), settings.text_as, model])
         if asked not in self._keys:
-            self._keys[asked] = preparation_key(settings)
             self._check_unchanged()
+            self._keys[asked] = preparation_key(settings)
         return self._keys[asked]
 
     def request(self, key: str, settings: Settings) -> "Future[Prepared]":
@@ -53,8 +53,11 @@ class Feed:
             if not future.set_running_or_notify_cancel():
                 continue
             try:
-                prepared = prepare(settings, self._home.data, self._report)
-                self._check_unchanged()
+                try:
+                    prepared = prepare(settings, self._home.data, self._report)
+                finally:
+                    # A source that has gone is no fault of the trial that happened to need it.
+                    self._check_unchanged()
                 future.set_result(prepared)
             except Exception as error:
                 future.set_exception(error)
@@ -64,7 +67,11 @@ class Feed:
         self.progress = stage, share
 
     def _check_unchanged(self) -> None:
-        if sources_of(self._plan.spec) != self._plan.sources:
+        try:
+            sources = sources_of(self._plan.spec)
+        except InputError as error:
+            raise SweepError(f"{error} The same command goes on once it is back.") from error
+        if sources != self._plan.sources:
             raise SweepError(
                 "The data changed while the sweep ran, and new trials could not be compared with the old. "
                 "Run it again to start a revision on the new data, or put the old data back to go on."

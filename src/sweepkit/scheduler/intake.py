@@ -1,8 +1,10 @@
 """Turning the search's points into trials: named by content, repeated on seeds, and reused where they exist."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
-from sweepkit.analysis.ranking import rank
+from sweepkit.analysis.ranking import best_trials, rank
+from sweepkit.credentials import redact_all
 from sweepkit.files import digest
 from sweepkit.home import Home
 from sweepkit.ledger.records import Trial
@@ -26,20 +28,30 @@ _NOT_CONTENT: dict[str, Any] = {
     "data": set(Data.model_fields) - {"augment"},
     "model": {"embeddings"},
     "train": {"timeout", "stop_stuck"},
-    "script": {"timeout"},
+    "script": {"timeout", "inputs"},
 }
+
+
+def stored(settings: Settings) -> dict[str, Any]:
+    return dict(redact_all(settings.model_dump(mode="json")))
 
 
 class Intake:
     def __init__(self, plan: Plan, book: Book, feed: Feed, inheritance: Inheritance, home: Home) -> None:
         self._spec = plan.spec
         self._code = plan.code and plan.code.root.name
+        self._sources = plan.sources
         self._book = book
         self._feed = feed
         self._inheritance = inheritance
         self._home = home
         applies = [one for one in inheritance.located() if self._point_key(one[0].settings) == one[1].point]
-        first = [point for point, _, same_search in applies if same_search and self._spec.allows(point)]
+        allowed = {trial.point: (point, same) for point, trial, same in applies if self._spec.allows(point)}
+        first = [point for point, same_search in allowed.values() if same_search]
+        # An edit must not lose the best result so far, as long as it lies in the space.
+        leaders = best_trials(book.sweep, [trial for _, trial, _ in applies if trial.point in allowed])
+        if not first or len(first) + len(self._spec.points) > (self._spec.budget or math.inf):
+            first = [allowed[trial.point][0] for trial in leaders[:1]] + first
         evidence = [(point, trial) for point, trial, _ in applies]
         self.proposals = Proposals(self._spec, book.trials, [*first, *inheritance.head_start()], evidence)
         self.pruning = self._pruning() if self._spec.pruner != "none" else None
@@ -55,11 +67,8 @@ class Intake:
         if not search.confirm or any(trial.confirms for trial in trials):
             return []
         bests = [standing.trials[0] for standing in rank(self._book.sweep, trials)]
-        seed = self._spec.examples[0].settings.seed
         points = [
-            Point(best.params, {**best.settings, "seed": seed}, frozenset(), best.label)
-            for best in bests[: search.confirm]
-            if best.state == "complete"
+            self._spec.point_of(best.params) for best in bests[: search.confirm] if best.state == "complete"
         ]
         repeats = range(search.repeats, search.repeats + max(search.repeats, CONFIRM_SEEDS))
         added = [self._add(point, repeat, confirms=True) for point in points for repeat in repeats]
@@ -81,13 +90,13 @@ class Intake:
             key=digest([point_key, seed]),
             point=point_key,
             params=point.params,
-            settings={**settings.model_dump(mode="json"), "seed": seed},
+            settings={**stored(settings), "seed": seed},
             label=point.label,
             repeat=repeat,
             confirms=confirms,
             data_key=self._feed.key(settings),
         )
-        if not confirms and (constraints := self._spec.constraints_on(point, of_size=True)):
+        if constraints := self._spec.constraints_on(point, of_size=True):
             trial.facts["constraints"] = constraints
         self._book.add(trial)
         reused = self._reuse(trial, settings)
@@ -99,7 +108,11 @@ class Intake:
 
     def _point_key(self, settings: Settings) -> str:
         return digest(
-            [settings.model_dump(mode="json", exclude=_NOT_CONTENT), self._feed.key(settings), self._code]
+            [
+                settings.model_dump(mode="json", exclude=_NOT_CONTENT),
+                self._feed.key(settings) or self._sources,
+                self._code,
+            ]
         )
 
     def _reuse(self, trial: Trial, settings: Settings) -> bool:

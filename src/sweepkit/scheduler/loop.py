@@ -7,8 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from sweepkit.errors import InputError
 from sweepkit.jobs import Job, Needs
 from sweepkit.pool.base import Done, Lost, Notice, Order, Pool, StopTrial
+from sweepkit.spec.fields import Field, Mistake
+from sweepkit.spec.settings import Seconds
 
 STALL_SECONDS = 300
 
@@ -33,6 +36,13 @@ class Source(Protocol):
         """Called on every turn of the loop, after jobs have been handed out."""
 
 
+def _stall_seconds() -> float:
+    try:
+        return float(Field(Seconds).check(os.environ.get("SWEEP_STALL_SECONDS") or STALL_SECONDS))
+    except Mistake as mistake:
+        raise InputError(f"SWEEP_STALL_SECONDS: {mistake}") from None
+
+
 @dataclass
 class Running:
     source: Source
@@ -47,7 +57,7 @@ class Scheduler:
         self.running: dict[int, Running] = {}
         self._clock = clock
         self._ids = itertools.count(1)
-        self._stall = float(os.environ.get("SWEEP_STALL_SECONDS") or STALL_SECONDS)
+        self._stall = _stall_seconds()
 
     def step(self, timeout: float = 0.05) -> None:
         """Jobs go out before anything is written, so that no worker waits for the disk."""

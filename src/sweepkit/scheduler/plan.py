@@ -37,9 +37,9 @@ def make_plan(spec: Spec, home: Home, progress: Progress | None = None) -> Plan:
     """Raises `InputError` if the code or the data is at fault."""
     examples = [point.settings for point in spec.examples]
     code = code_of(spec, home.code)
-    if examples[0].script:
-        return Plan(spec, code, [], "")
     sources = sources_of(spec)
+    if examples[0].script:
+        return Plan(spec, code, [], sources)
     infos = [prepare(settings, home.data, progress).info for settings in examples]
     problems = []
     for settings, info in zip(examples, infos, strict=True):
@@ -54,6 +54,8 @@ def make_plan(spec: Spec, home: Home, progress: Progress | None = None) -> Plan:
 
 def sources_of(spec: Spec) -> str:
     """Cheap to ask again: a file is read only when it has been touched."""
+    if script := spec.examples[0].settings.script:
+        return digest([fingerprint(path) for path in script.inputs])
     vectors = [fingerprint(path) for path in _choices(spec, "model.embeddings") if path]
     sources = {source_fingerprint(point.settings) for point in spec.examples}
     return digest([sorted(sources), vectors])

@@ -9,14 +9,12 @@ from sweepkit.errors import InputError
 from sweepkit.jobs import Needs
 from sweepkit.pool.devices import CUDA_INSTALLS, USABLE_MEMORY, Hardware
 from sweepkit.scheduler.footprint import footprint_mb
-from sweepkit.spec.settings import Backend, Family, Settings
+from sweepkit.spec.settings import SHAPELESS, Backend, Family, Settings
 from sweepkit.spec.space import Point
 from sweepkit.spec.spec import Spec
 from sweepkit.spec.tree import Choice, Parameter
 
 _INSTALLS = {"tensorflow": "`pip install tensorflow`", "jax": "sweepkit's `jax` extra"}
-_FREE = ("train.learning_rate", "model.dropout", "model.conv_dropout", "model.l2")
-"""The parameters in which the trials of a stack may differ."""
 MAX_STACK = 32
 MAX_SHARERS = 8
 """Processes take turns on a card, so more of them help only while the others compile or wait for the host."""
@@ -105,7 +103,7 @@ def _alike(spec: Spec, cards: int) -> int:
     settings: float = 1
     # An adaptive sampler that is asked for a whole stack at once has nothing to learn from.
     if spec.sampler in ("grid", "random", "qmc"):
-        settings = math.prod(one.size for one in spec.space.parameters if one.name in _FREE) + len(
+        settings = math.prod(one.size for one in spec.space.parameters if one.name in SHAPELESS) + len(
             spec.points
         )
     return math.ceil(min(settings * spec.search.repeats, (spec.planned or math.inf) / cards, MAX_STACK))

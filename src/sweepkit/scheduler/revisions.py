@@ -13,6 +13,7 @@ from typing import Any
 from sweepkit.analysis.ranking import rank
 from sweepkit.code import git_commit
 from sweepkit.credentials import redact_all
+from sweepkit.files import digest
 from sweepkit.ledger.records import Sweep, Trial
 from sweepkit.ledger.store import Ledger
 from sweepkit.scheduler.plan import Plan
@@ -28,16 +29,22 @@ _PACKAGES = ("sweepkit", "keras", "tensorflow", "jax", "optuna", "numpy")
 
 
 def open_sweep(
-    ledger: Ledger, plan: Plan, allotment: Allotment, owner: str = "", fresh: bool = False
+    ledger: Ledger,
+    plan: Plan,
+    allotment: Allotment,
+    owner: str = "",
+    fresh: bool = False,
+    retry: bool = False,
 ) -> Sweep:
-    """The caller holds the sweep's lock. With `fresh`, nothing is continued or reused."""
+    """The caller holds the sweep's lock. `fresh` continues and reuses nothing; `retry` reopens failed trials."""
     spec = plan.spec
     latest = next(reversed(ledger.sweeps(owner, spec.name)), None)
     if latest and latest.fingerprint == plan.fingerprint and not fresh:
         sweep = latest
+        other_resources = sweep.spec.get("resources") != spec.document.get("resources")
+        if (retry or other_resources) and ledger.tally()[sweep.id]["failed"]:
+            sweep.state = "failed"
     else:
-        if spec.search.start_with:
-            ledger.find(spec.search.start_with, owner)
         sweep = Sweep(
             uid=uuid.uuid4().hex,
             name=spec.name,
@@ -46,12 +53,13 @@ def open_sweep(
             spec={},
             folder="",
             objectives=list(spec.objectives),
-            space=redact_all(spec.describe_space()),
+            space=spec.describe_space(),
             owner=owner,
             planned=spec.planned,
             facts={**_facts(plan), "cpus": allotment.cpus, "fresh": fresh},
             created=time.time(),
         )
+        sweep.facts["start_with"] = spec.search.start_with and ledger.find(spec.search.start_with, owner).id
         sweep.facts["changes"] = _changes(latest, sweep, spec) if latest else []
     sweep.spec, sweep.folder = redact_all(spec.document), str(spec.folder)
     sweep.facts["device"] = allotment.device
@@ -72,8 +80,9 @@ def _facts(plan: Plan) -> dict[str, Any]:
         with suppress(importlib.metadata.PackageNotFoundError):
             versions[package] = importlib.metadata.version(package)
     facts: dict[str, Any] = {"sampler": spec.sampler, "pruner": spec.pruner, "versions": versions}
+    facts |= {"sources": plan.sources, "searched": digest(spec.space.describe())}
     if plan.data:
-        facts |= {"data": asdict(plan.data[0]), "sources": plan.sources}
+        facts["data"] = asdict(plan.data[0])
     if code:
         facts["code"] = {"fingerprint": code.root.name, "base": code.base, "commit": git_commit(spec.folder)}
     return facts
@@ -102,8 +111,7 @@ class Inheritance:
         others = [] if sweep.facts["fresh"] else ledger.sweeps(sweep.owner, sweep.name)
         self._earlier = [(one, ledger.trials(one.id)) for one in others if one.revision < sweep.revision]
         self._model: tuple[Sweep, list[Trial]] | None = None
-        if spec.search.start_with and sweep.state != "complete":
-            model = ledger.find(spec.search.start_with, sweep.owner)
+        if model := sweep.facts["start_with"] and ledger.sweep(sweep.facts["start_with"]):
             self._model = model, ledger.trials(model.id)
         self._identical = {
             trial.key: (source, trial)
@@ -138,5 +146,6 @@ class Inheritance:
         return [point for point in points if point and self._spec.allows(point)][:HEAD_START]
 
     def _goes_on_from(self, source: Sweep) -> bool:
-        same = all(source.facts[name] == self._sweep.facts[name] for name in ("sampler", "pruner"))
-        return same and source.space == self._sweep.space
+        return all(
+            source.facts[name] == self._sweep.facts[name] for name in ("sampler", "pruner", "searched")
+        )

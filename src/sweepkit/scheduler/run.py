@@ -20,7 +20,7 @@ from sweepkit.scheduler.book import Book
 from sweepkit.scheduler.failures import ALIKE, RETRIES, Failures
 from sweepkit.scheduler.feed import Feed
 from sweepkit.scheduler.finale import Finale
-from sweepkit.scheduler.intake import Intake
+from sweepkit.scheduler.intake import Intake, stored
 from sweepkit.scheduler.loop import Assignment
 from sweepkit.scheduler.plan import Plan
 from sweepkit.scheduler.resources import Allotment
@@ -62,13 +62,15 @@ class SweepRun:
         self._finale = Finale(self.book, self._errand_job)
         self._exhausted = False
         self._on_target = any(map(self._meets_target, self.book.trials))
+        self._follow_move()
         if sweep.state != "complete":
             self._requeue_unfinished()
             self._intake = Intake(
                 plan, self.book, self.feed, Inheritance(ledger, sweep, plan.spec), ledger.home
             )
             sweep.state, sweep.error, sweep.finished = "running", None, None
-            self.book.commit()
+        self.book.commit()
+        self.book.ended.clear()
 
     @property
     def over(self) -> bool:
@@ -105,6 +107,15 @@ class SweepRun:
             self._end(unless_over)
         self.book.commit()
 
+    def _follow_move(self) -> None:
+        """The ledger's paths are absolute, for `predict` and `export`, and the project may have moved."""
+        for trial in self.book.trials:
+            today = stored(Queued.of(trial, self._plan.spec).settings)
+            if today == trial.settings:
+                return
+            trial.settings = today
+            self.book.touch(trial)
+
     def _requeue_unfinished(self) -> None:
         """Failures get another chance only after a sweep that broke: the cause may have been mended."""
         again = (
@@ -115,7 +126,7 @@ class SweepRun:
         for trial in self.book.trials:
             if trial.state in again:
                 self.book.requeue(trial)
-                self._backlog.add(Queued.of(trial))
+                self._backlog.add(Queued.of(trial, self._plan.spec))
 
     def _next_attempt(self, job: int, has_room: Callable[[Needs], bool]) -> Attempt | None:
         if self._out_of_budget() and not self._exhausted:
@@ -164,7 +175,7 @@ class SweepRun:
         for trial in trials:
             self._on_target |= self._meets_target(trial)
             if trial.state == "queued":
-                self._backlog.add(Queued.of(trial))
+                self._backlog.add(Queued.of(trial, self._plan.spec))
 
     def _data(self, queued: Queued) -> tuple[bool, Path | None]:
         """Whether the trial's data is ready, and where. Raises `InputError` if its settings do not suit it."""
@@ -223,7 +234,7 @@ class SweepRun:
             self.book.log(trial, f"{outcome.log}Attempt {trial.attempts} ended: {outcome.reason}.\n")
         if self._failures.retry(trial, attempt.job, outcome, attempt.progressed):
             self.book.requeue(trial)
-            self._backlog.add(Queued.of(trial), first=True)
+            self._backlog.add(Queued.of(trial, self._plan.spec), first=True)
         elif isinstance(outcome, Lost):
             often = "" if outcome.out_of_memory else f", {RETRIES + 1} times in a row"
             self._finish(trial, "failed", outcome.reason + often)
@@ -259,7 +270,7 @@ class SweepRun:
 
     def _errand_job(self, trial: Trial, weights: bytes | None) -> Job | None:
         """Scores these weights, or with none trains the trial again. None until its data is ready."""
-        queued = Queued.of(trial)
+        queued = Queued.of(trial, self._plan.spec)
         ready, data = self._data(queued)
         needs = self._failures.needs(trial, self._allotment.needs(queued.settings))
         task = Task(trial.number, queued.settings, weights)
@@ -282,7 +293,7 @@ class SweepRun:
         begun = {trial.point for trial in self.book.trials if trial.attempts}
         for trial in self._backlog.clear():
             if trial.point in begun:
-                self._backlog.add(Queued.of(trial))
+                self._backlog.add(Queued.of(trial, self._plan.spec))
             else:
                 self.book.end(trial, "cancelled", "the search reached its target or its time limit")
 

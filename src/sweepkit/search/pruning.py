@@ -30,9 +30,11 @@ class Pruning:
             study_name=spec.name, direction=self._direction, pruner=_pruner(spec)
         )
         self._open: dict[int, optuna.Trial] = {}
+        self._longest = 0
 
     def add(self, trial: Trial) -> None:
         """Call for each trial in the order of their numbers, new ones and those from the ledger alike."""
+        self._longest = max(self._longest, len(trial.history))
         if trial.state in UNFINISHED:
             own = self._open[trial.number] = self._study.ask()
             for step, value in self._curve(trial):
@@ -57,7 +59,8 @@ class Pruning:
         # After a lost worker an epoch can come a second time.
         if epoch not in self._frozen(own).intermediate_values:
             own.report(trial.value, epoch)
-        if not own.should_prune():
+        self._longest = max(self._longest, epoch)
+        if not own.should_prune() or epoch >= self._last_epoch(trial):
             return None
         return f"at epoch {epoch} its {self._objective} of {trial.value:.4g} {self._rule}"
 
@@ -69,6 +72,10 @@ class Pruning:
                 self._study.tell(own, trial.value)
             else:
                 self._study.tell(own, state=optuna.trial.TrialState.PRUNED)
+
+    def _last_epoch(self, trial: Trial) -> int:
+        """A script's is not known, and stopping one after it would only cut short its saving of the model."""
+        return self._longest if trial.settings["script"] else int(trial.settings["train"]["epochs"])
 
     def _frozen(self, own: optuna.Trial) -> optuna.trial.FrozenTrial:
         return self._study.get_trials(deepcopy=False)[own.number]

@@ -81,7 +81,7 @@ class Sampling:
         params: dict[str, Any] = {}
 
         def pick(parameter: Parameter) -> Any:
-            value = point.params[parameter.name]
+            value = self._spec.space.own_value(parameter, point.params, {})
             params[parameter.key] = _label(value) if isinstance(parameter, Choice) else value
             return value
 

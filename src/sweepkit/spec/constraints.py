@@ -2,9 +2,10 @@
 
 import ast
 import functools
+import re
 from collections.abc import Iterable
 
-from simpleeval import InvalidExpression, SimpleEval
+from simpleeval import EvalWithCompoundTypes, InvalidExpression
 
 from sweepkit.spec.fields import Mistake
 from sweepkit.spec.settings import Settings
@@ -22,7 +23,7 @@ class _Names(ast.NodeTransformer):
         self.found: set[str] = set()
 
     def visit_Name(self, node: ast.Name | ast.Attribute) -> ast.Name:
-        name = ast.unparse(node)
+        name = re.sub(r"\[(\d+)\]", r".\1", ast.unparse(node))
         if name not in _FUNCTIONS and name not in _LITERALS:
             self.found.add(name)
         return ast.Name(name)
@@ -34,8 +35,10 @@ class _Names(ast.NodeTransformer):
 @functools.lru_cache(maxsize=1024)
 def _parsed(constraint: str) -> tuple[ast.expr, frozenset[str]]:
     names = _Names()
+    # Python cannot parse `layers.1.units`, which is how the parameter is named.
+    indexed = re.sub(r"(?<=[a-z_])\.(\d+)\b", r"[\1]", constraint.strip())
     try:
-        expression = names.visit(ast.parse(constraint.strip(), mode="eval").body)
+        expression = names.visit(ast.parse(indexed, mode="eval").body)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise Mistake(
             f"{constraint[:80]!r} is not a condition. Write one like `parameters < 1e6`."
@@ -56,12 +59,17 @@ def holds(constraint: str, settings: Settings, parameters: int = 0) -> bool:
         PARAMETERS: parameters,
         "params": (dumped["script"] or dumped["model"]).get("params", {}),
     }
-    evaluator = SimpleEval(names={**_LITERALS, **{n: dig(values, n) for n in names}}, functions=_FUNCTIONS)
+    evaluator = EvalWithCompoundTypes(
+        names={**_LITERALS, **{n: dig(values, n) for n in names}}, functions=_FUNCTIONS
+    )
     try:
         answer = evaluator.eval(constraint, previously_parsed=expression)
     except ArithmeticError:
         return False
     except (InvalidExpression, TypeError, ValueError, LookupError, RecursionError) as error:
+        # A limit on something that is switched off has nothing to limit.
+        if isinstance(error, TypeError) and any(dig(values, name) is None for name in names):
+            return True
         raise Mistake(f"{constraint!r} cannot be worked out: {error}") from error
     if not isinstance(answer, bool):
         raise Mistake(f"{constraint!r} is not a comparison. Write one like `parameters < 1e6`.")

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from sweepkit.spec.problems import suggestion
-from sweepkit.spec.settings import Fixed, Section
+from sweepkit.spec.settings import Fixed, Off, Section
 
-_UNSET = ("off", "none", "no", "false", "auto")
+_OFF_WORDS = ("off", "none", "no", "false")
 _WANTED = {
     int: "a whole number",
     float: "a number",
@@ -30,13 +30,15 @@ class Field:
 
     annotation: Any = Any
     searchable: bool = True
+    off: Off | None = None
 
     @classmethod
     @functools.cache
     def of(cls, section: type[Section], key: str) -> "Field":
         info = section.model_fields[key]
         annotation = Annotated[info.annotation, *info.metadata] if info.metadata else info.annotation
-        return cls(annotation, searchable=Fixed() not in info.metadata)
+        off = next((mark for mark in info.metadata if isinstance(mark, Off)), None)
+        return cls(annotation, Fixed() not in info.metadata, off)
 
     @functools.cached_property
     def _adapter(self) -> TypeAdapter[Any]:
@@ -64,6 +66,8 @@ class Field:
 
     def check(self, value: Any) -> Any:
         """The value in the field's own type."""
+        if self.off and value is not None and str(value).lower() in _OFF_WORDS:
+            return self.off.value
         truth = isinstance(value, bool) and not {bool, Any} & set(self._options)
         try:
             if not truth:
@@ -71,7 +75,8 @@ class Field:
             problem = f"{str(value).lower()} does not fit here. Write {self.kinds()}."
         except ValidationError as error:
             problem = self._explain(value, error)
-        if type(None) in self._options and str(value).lower() in _UNSET:
+        # Where leaving a key out does not switch anything off, it leaves the choice to us.
+        if value == "auto" and type(None) in self._options and self.off != Off():
             return None
         raise Mistake(problem)
 
@@ -89,6 +94,10 @@ class Field:
     def _explain(self, value: Any, error: ValidationError) -> str:
         details = error.errors()
         shown = "an empty value" if value is None else repr(value)[:80]
+        if wrong := next(
+            (one for one in details if one["type"] == "literal_error" and self.takes_list), None
+        ):
+            return f"{wrong['input']!r} is not known. Use {wrong['ctx']['expected']}."
         if isinstance(value, str) and self._words() and not {int, float} & set(self._options):
             return f"{shown} is not known. {suggestion(value, self._words())}"
         # Of a union's complaints, the useful one is from the member whose type matched.

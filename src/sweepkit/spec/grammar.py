@@ -27,6 +27,13 @@ Locate = Callable[[str], str | None]
 """Given a data path as written: where it leads, or None to look beside the spec. May raise `Mistake`."""
 
 _PATHS = {"source", "validation", "test", "embeddings"}
+_FIRST_ARGUMENTS = {
+    "Dense": "units",
+    "LSTM": "units",
+    "GRU": "units",
+    "Dropout": "rate",
+    "Activation": "activation",
+}
 _RANGE_KEYS = ("min", "max", "log", "step")
 _UNTYPED = Field()
 
@@ -35,6 +42,8 @@ class Grammar:
     """Each method notes the mistakes that it meets and carries on, leaving those values out."""
 
     def __init__(self, problems: Problems, folder: Path, locate: Locate | None = None) -> None:
+        self.written_paths: dict[str, str] = {}
+        """Each path that was met, made absolute, and how it was written."""
         self._locate = locate
         self._problems = problems
         self._folder = folder
@@ -130,8 +139,12 @@ class Grammar:
         return Series([self._layer(one, (*place, index)) for index, one in enumerate(written)])
 
     def _layer(self, written: Any, place: Place) -> Node:
-        keys = {"type": written} if isinstance(written, str) else dict(self._mapping(written, place))
+        keys: dict[str, Any] = (
+            {"type": written} if isinstance(written, str) else dict(self._mapping(written, place))
+        )
         name = next((key for key in keys if key[:1].isupper()), None)
+        if name in _FIRST_ARGUMENTS and keys[name] is not None and not isinstance(keys[name], dict):
+            keys[name] = {_FIRST_ARGUMENTS[name]: keys[name]}
         if name and "type" not in keys:
             keys = {"type": name, **self._mapping(keys.pop(name), (*place, name)), **keys}
         if ("type" in keys) == ("layers" in keys):
@@ -144,7 +157,7 @@ class Grammar:
 
     def _leaf(self, field: Field, written: Any, place: Place, searchable: bool) -> Node | None:
         if isinstance(written, list) and (
-            not field.takes_list or (written and all(isinstance(item, list) for item in written))
+            not field.takes_list or any(isinstance(item, list) for item in written)
         ):
             written = {"values": written}
         elif not (isinstance(written, dict) and _is_searched(written)) or (
@@ -182,7 +195,11 @@ class Grammar:
     def _checked(self, field: Field, written: Any, place: Place) -> Any:
         value = field.check(written)
         if field is not _UNTYPED and place[-1] in _PATHS and isinstance(value, str):
-            return self._path(value, named=place[0] == "data")
+            path = self._path(value, named=place[0] == "data")
+            self.written_paths[path] = value
+            return path
+        if place == ("script", "inputs"):
+            return [self._path(one, named=False) for one in value]
         if field is _UNTYPED and isinstance(value, float) and not math.isfinite(value):
             raise Mistake(f"{value} is not allowed: it must be a finite number.")
         return value
@@ -214,7 +231,7 @@ def _range(field: Field, written: dict[str, Any], name: str, key: str) -> Range:
     log, step = Field(bool).check(written.get("log", False)), written.get("step")
     numbers = [low, high] if step is None else [low, high, step]
     if not all(type(number) in (int, float) and abs(number) < 1e300 for number in numbers):
-        raise Mistake("a range is for numbers. List the values instead, as in [a, b].")
+        raise Mistake(f"a range is for single numbers. List the values, as in {_choices(field)}.")
     whole = (
         isinstance(low, int) and isinstance(high, int) and not (field is _UNTYPED and isinstance(step, float))
     )
@@ -233,6 +250,10 @@ def _range(field: Field, written: dict[str, Any], name: str, key: str) -> Range:
     if whole:
         return Range(name, key, low, high, log, int(step or 1), whole)
     return Range(name, key, float(low), float(high), log, step, whole)
+
+
+def _choices(field: Field) -> str:
+    return "[[16], [32]]" if field.takes_list else "[a, b]"
 
 
 def likely_key(key: str, known: Iterable[str]) -> str:

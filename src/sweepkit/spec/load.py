@@ -12,8 +12,8 @@ from sweepkit.errors import InputError
 from sweepkit.spec import checks
 from sweepkit.spec.fields import Mistake
 from sweepkit.spec.find import find_spec
-from sweepkit.spec.grammar import Grammar, Locate, likely_key
-from sweepkit.spec.objectives import read_objectives
+from sweepkit.spec.grammar import FAMILIES, Grammar, Locate, likely_key
+from sweepkit.spec.objectives import METRICS, read_objectives
 from sweepkit.spec.overrides import SHORT_FORMS, flattened, parse_override, put
 from sweepkit.spec.problems import Problems
 from sweepkit.spec.reader import Document, Place, parse_yaml, read_yaml
@@ -21,7 +21,7 @@ from sweepkit.spec.sections import Heading, Resources, Search, Tracking
 from sweepkit.spec.settings import Data, Script, Train
 from sweepkit.spec.space import Point, Space
 from sweepkit.spec.spec import Spec, pruner_for
-from sweepkit.spec.tree import Group, Node, Value, walk
+from sweepkit.spec.tree import Group, Node, Value, distinct, walk
 
 _TRIAL_SECTIONS = ("data", "model", "train", "script")
 _KEYS = (*Heading.model_fields, *_TRIAL_SECTIONS, "search", "resources", "tracking")
@@ -123,8 +123,10 @@ class _Loader:
             "objective": objectives[0][0],
             "direction": objectives[0][1],
         }
+        later = (name.removeprefix("val_").removeprefix("train_") for name, _ in objectives[1:])
+        metrics = [name for name in later if name in METRICS]
         for one in [space, *(own for own, _, _ in explicit)]:
-            _complete(one, shared, stop_stuck=pruner_for(search, space) != "none")
+            _complete(one, shared, metrics, stop_stuck=pruner_for(search, space) != "none")
         points = [_point(*one) for one in explicit]
         name = heading.name or default_name
         spec = Spec(
@@ -153,7 +155,7 @@ class _Loader:
                 "model": self._grammar.model(document.get("model")),
                 "train": self._grammar.section(Train, document.get("train"), ("train",)),
             }
-        space = Space(Group(items))
+        space = Space(Group(items), self._grammar.written_paths)
         checks.check_links(space, self._problems)
         return space
 
@@ -168,8 +170,8 @@ class _Loader:
             values = flattened(entry)
             label = values.pop("name", key if named else None)
             document = copy.deepcopy(self._document)
-            if isinstance(document.get("model"), list) and "model.type" in values:
-                document["model"] = _section_of(document["model"], values["model.type"])
+            if "model.type" in values:
+                document["model"] = _section_of(document.get("model"), str(values["model.type"]))
             for name, value in values.items():
                 if name.partition(".")[0] not in _TRIAL_SECTIONS:
                     self._problems.add((*place, name), "give the whole path, as in `model.dropout`.")
@@ -184,14 +186,22 @@ class _Loader:
         return found
 
 
-def _section_of(models: list[Any], kind: Any) -> Any:
-    return next((one for one in models if isinstance(one, dict) and one.get("type") == kind), {})
+def _section_of(model: Any, kind: str) -> dict[str, Any]:
+    """The keys that a point of this family starts from."""
+    if isinstance(model, list):
+        model = next((one for one in model if isinstance(one, dict) and one.get("type") == kind), None)
+    known = FAMILIES[kind].model_fields if kind in FAMILIES else {}
+    return {key: value for key, value in model.items() if key in known} if isinstance(model, dict) else {}
 
 
-def _complete(space: Space, shared: dict[str, Any], stop_stuck: bool) -> None:
+def _complete(space: Space, shared: dict[str, Any], metrics: list[str], stop_stuck: bool) -> None:
     space.root.items.update({key: Value(value) for key, value in shared.items()})
     if isinstance(train := space.root.items.get("train"), Group):
         train.items.setdefault("stop_stuck", Value(stop_stuck))
+        asked = train.items.get("metrics")
+        train.items["metrics"] = Value(
+            distinct([*(asked.value if isinstance(asked, Value) else []), *metrics])
+        )
 
 
 def _point(space: Space, names: list[str], label: str | None) -> Point:

@@ -27,7 +27,8 @@ def json_schema() -> dict[str, Any]:
     schema = _Document.model_json_schema()
     definitions = schema["$defs"]
     searched: tuple[type[Section], ...] = (Data, Augment, Train, Script, *FAMILIES.values())
-    for section in (*searched, Search, Resources):
+    sections: list[type[Section]] = [*searched, Search, Resources]
+    for section in sections:
         for key, entry in definitions[section.__name__]["properties"].items():
             field = Field.of(section, key)
             plain = {word: entry.pop(word) for word in list(entry) if word not in ("description", "default")}
@@ -42,7 +43,7 @@ def json_schema() -> dict[str, Any]:
 def _forms(plain: dict[str, Any], key: str) -> list[Any]:
     forms = plain.get("anyOf", [plain])
     items = [form["items"] for form in forms if form.get("type") == "array"]
-    duration = [{"type": "string", "pattern": r"^[0-9.]+ ?[smhd]$"}] if key == "timeout" else []
+    duration = [{"type": "string", "pattern": r"^[0-9.]+ ?[smhd]"}] if key == "timeout" else []
     optional = [_OFF] if {"type": "null"} in forms else []
     switch = [{"enum": ["on", "off", "yes", "no"]}] if {"type": "boolean"} in forms else []
     text = [_NUMBER] if {"type": "string"} in forms else []

@@ -1,16 +1,23 @@
 """The parts of a spec that describe the sweep as a whole."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from sweepkit.spec.settings import AnyCase, Count, Direction, OneOrMore, Seconds, Section
+from sweepkit.spec.settings import AnyCase, Count, Direction, Off, OneOrMore, OrOff, Seconds, Section
 
 Sampler = Literal["grid", "random", "tpe", "qmc", "cmaes", "nsga2"]
 Pruner = Literal["none", "asha", "median", "hyperband"]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 NAME_PATTERN = r"^\w[\w .+-]{0,99}$"
+
+
+def _spelled_out(direction: object) -> object:
+    word = str(direction).lower()
+    return next(
+        (whole for whole in get_args(Direction) if word in (whole[:3], whole[:6] + "se", whole)), direction
+    )
 
 
 class Heading(Section):
@@ -27,19 +34,19 @@ class Search(Section):
     """Default: `grid` if every parameter is a list and `trials` is left out, else `tpe`."""
     trials: Count | None = None
     """How many settings to try. Default: the whole grid; for other samplers 20, or no limit under `timeout`."""
-    timeout: Seconds | None = None
+    timeout: OrOff[Seconds] = None
     """Start no trial after this long: seconds, or such as `10m` or `2h`."""
-    target: float | None = None
+    target: OrOff[float] = None
     """Start no trial once the objective has reached this value."""
     objective: Annotated[OneOrMore[str], Field(min_length=1)] = ["val_loss"]
     """The score that ranks trials. A list gives a Pareto front; after the first, `parameters` and `seconds` work."""
-    direction: OneOrMore[AnyCase[Direction]] | None = None
+    direction: OneOrMore[Annotated[Direction, BeforeValidator(_spelled_out)]] | None = None
     """One for each objective. Default: from its name."""
-    pruner: AnyCase[Pruner] | None = None
+    pruner: Annotated[AnyCase[Pruner] | None, Off("none")] = None
     """Default: `none` for a grid or with `repeats`, so that curves are whole; else `asha`."""
     repeats: Annotated[int, Field(ge=1, le=1000)] = 1
     """Train each setting on this many seeds."""
-    confirm: Annotated[int, Field(ge=0)] = 0
+    confirm: Annotated[int, Field(ge=0), Off(0)] = 0
     """Retrain this many of the best settings on fresh seeds before naming the winner."""
     constraints: OneOrMore[str] = []
     """Conditions that a trial must meet, such as `parameters < 1e6`."""
@@ -52,14 +59,14 @@ class Search(Section):
 class Resources(Section):
     cpus: Count | None = None
     """Threads for each trial. Default: 1, unless there are fewer trials than cores."""
-    gpus: Annotated[float, Field(ge=0, le=1)] | None = None
+    gpus: Annotated[Annotated[float, Field(ge=0, le=1)] | None, Off(0.0)] = None
     """The share of a card for each trial; 0 keeps to the CPU. Default: a card if there is one."""
-    stack: Count | None = None
+    stack: Annotated[Count | None, Off(1)] = None
     """How many trials train as one computation, under `backend: jax`. Default: many on a GPU, else 1."""
 
 
 class Tracking(Section):
-    mlflow: str | None = None
+    mlflow: Annotated[str, Field(pattern=r"^(\w[\w+]*://.+|databricks)$")] | None = None
     """A tracking URI. Default: `MLFLOW_TRACKING_URI`, else a database in `SWEEP_HOME`."""
     experiment: Annotated[str, Field(min_length=1, max_length=250)] | None = None
     """The MLflow experiment. Default: the sweep's name."""

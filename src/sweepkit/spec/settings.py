@@ -1,5 +1,6 @@
 """What one trial is: the spec's `data`, `model`, `train` and `script` with every value settled."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -15,15 +16,27 @@ class Fixed:
     """Marks a field that cannot be searched, because trials that differed in it could not be compared."""
 
 
+@dataclass(frozen=True)
+class Off:
+    """Marks a field that `off`, `none` and `false` can switch off, and gives the value that does it."""
+
+    value: object = None
+
+
 def _listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
 def _seconds(value: object) -> object:
-    units = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-    if isinstance(value, str) and value[-1:] in units and value[:-1].strip().replace(".", "", 1).isdigit():
-        return float(value[:-1]) * units[value[-1]]
-    return value
+    written = re.fullmatch(r"(\d+\.?\d*) ?(s|sec|second|m|min|minute|h|hr|hour|d|day)s?", str(value).lower())
+    if written is None or written[0].endswith("ms"):
+        return value
+    return float(written[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[written[2][0]]
+
+
+def _whole_set(value: object) -> object:
+    """In `[0.1, 0.5, 1]` the 1 is the last fraction; nobody trains on one row."""
+    return 1.0 if value == 1 else value
 
 
 def _lowered(value: object) -> object:
@@ -36,6 +49,7 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Seconds = Annotated[float, Field(gt=0), BeforeValidator(_seconds)]
 OneOrMore = Annotated[list[T], BeforeValidator(_listed)]
+OrOff = Annotated[T | None, Off()]
 AnyCase = Annotated[T, BeforeValidator(_lowered)]
 
 Direction = Literal["minimize", "maximize"]
@@ -48,6 +62,8 @@ Optimizer = Literal["adam", "adamw", "sgd", "rmsprop", "nadam", "adamax", "adagr
 
 CLASSIFICATION_METRICS = ("accuracy", "balanced_accuracy", "auc", "pr_auc", "f1", "precision", "recall")
 REGRESSION_METRICS = ("mae", "mse", "rmse", "r2")
+SHAPELESS = ("train.learning_rate", "model.dropout", "model.conv_dropout", "model.l2")
+"""Besides the seed, the settings in which trials of one shape may differ."""
 NAMED_SETS = ("mnist", "fashion_mnist", "cifar10", "imdb", "polarity", "mnist_sample", "imdb_sample")
 
 
@@ -98,7 +114,9 @@ class Data(Source):
     """A fraction, a row count, a path or a source. Default: the source's own part, else 0.2."""
     test: Annotated[Rows | Share | str | Source | None, Fixed()] = None
     """As `validation`. Default: the source's own test part, if it has one."""
-    train_size: Rows | Annotated[float, Field(gt=0, le=1)] | Literal["all"] = "all"
+    train_size: Annotated[
+        Rows | Annotated[float, Field(gt=0, le=1)] | Literal["all"], BeforeValidator(_whole_set)
+    ] = "all"
     """How many training rows to use: a count, a fraction or `all`. Smaller sets lie inside larger ones."""
     positive: Annotated[StrictBool | str | None, Fixed()] = None
     """The label that counts as positive when there are two."""
@@ -110,7 +128,7 @@ class Data(Source):
     """The columns to learn from. Default: all that are usable."""
     ignore: OneOrMore[str] = []
     """Columns to leave out."""
-    image_size: Annotated[OneOrMore[Count], Field(min_length=1, max_length=2)] | None = None
+    image_size: OrOff[Annotated[OneOrMore[Count], Field(min_length=1, max_length=2)]] = None
     """Resize pictures to this side, or to [height, width]."""
     augment: Augment = Field(default_factory=Augment)
     """Random changes to training pictures."""
@@ -158,7 +176,7 @@ class Mlp(Family):
 class Embedded(Family):
     embedding_size: Count = 64
     """The length of a word's vector."""
-    embeddings: str | None = None
+    embeddings: OrOff[str] = None
     """A GloVe or word2vec text file to start the vectors from; it sets their length."""
 
 
@@ -249,13 +267,13 @@ class Train(Section):
     """A Keras optimizer, with its default arguments."""
     loss: str | None = None
     """A Keras loss by name. Default: cross-entropy, or squared error for regression."""
-    schedule: Literal["cosine", "linear", "exponential"] | None = None
+    schedule: OrOff[Literal["cosine", "linear", "exponential"]] = None
     """Lower the rate over the epochs."""
-    patience: Count | None = None
+    patience: OrOff[Count] = None
     """Stop after this many epochs with no better score."""
     stop_stuck: bool | None = None
     """Stop a trial that stays at the baseline. Default: on under a pruner."""
-    class_weight: Literal["balanced"] | dict[str, Annotated[float, Field(gt=0)]] | None = None
+    class_weight: OrOff[Literal["balanced"] | dict[str, Annotated[float, Field(gt=0)]]] = None
     """`balanced`, or a weight for each label."""
     metrics: Annotated[OneOrMore[str], Fixed()] = []
     """Scores to record besides the loss, the objective, and accuracy or MAE."""
@@ -263,9 +281,9 @@ class Train(Section):
     """`bfloat16` computes in half precision and keeps float32 weights."""
     backend: Backend = "tensorflow"
     """The Keras backend."""
-    timeout: Seconds | None = None
+    timeout: OrOff[Seconds] = None
     """Fail a trial that trains for longer: seconds, or such as `10m` or `2h`."""
-    log_every: Count | None = None
+    log_every: OrOff[Count] = None
     """Also record the training scores every so many steps."""
 
 
@@ -274,7 +292,9 @@ class Script(Section):
     """Split into words, then `{name}` is replaced in each. No shell is involved."""
     params: dict[str, Any] = {}
     """The values for `{name}`. A list is always a choice."""
-    timeout: Seconds | None = None
+    inputs: Annotated[OneOrMore[str], Fixed()] = []
+    """Data and configuration files, or folders, that it reads. A change to one starts a revision."""
+    timeout: OrOff[Seconds] = None
     """Fail a trial that runs for longer."""
 
 
@@ -304,5 +324,7 @@ class Settings(Section):
 
     def shape_key(self) -> str:
         """Equal for trials that can share one compiled graph, or be stacked into one computation."""
-        free = {"seed": True, "train": {"learning_rate"}, "model": {"dropout", "conv_dropout", "l2"}}
-        return digest(self.model_dump(mode="json", exclude=free))  # type: ignore[arg-type]
+        dumped = self.model_dump(mode="json", exclude={"seed"})
+        for section, _, key in (name.partition(".") for name in SHAPELESS):
+            (dumped[section] or {}).pop(key, None)
+        return digest(dumped)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from sweepkit.credentials import redact_all
 from sweepkit.spec.settings import Data, Family, Layer, Settings
 from sweepkit.spec.tree import (
     Branches,
@@ -28,10 +29,11 @@ Pick = Callable[[Parameter], Any]
 @dataclass(frozen=True)
 class Point:
     params: dict[str, Any]
-    """By name; only those that affect the trial."""
+    """By name, in their public form; only those that affect the trial."""
     values: dict[str, Any]
     idle: frozenset[str]
     """Written keys that cannot affect this trial, and so keep their defaults."""
+    space: "Space"
     label: str | None = None
 
     @functools.cached_property
@@ -46,21 +48,26 @@ class Point:
         for name in names:
             if name not in self.idle:
                 with suppress(LookupError):
-                    params.setdefault(name, dig(dumped, name))
+                    params.setdefault(name, self.space.public(dig(dumped, name)))
         return replace(self, params=params)
 
 
 class Space:
-    def __init__(self, root: Group) -> None:
+    def __init__(self, root: Group, written_paths: Mapping[str, str]) -> None:
         self.root = root
+        self._written_paths = written_paths
         self.parameters = [node for node in walk(root) if isinstance(node, Choice | Range)]
+
+    def public(self, value: Any) -> Any:
+        """A value as it is stored and shown: with no credentials, and a path as it was written."""
+        return redact_all(self._written_paths.get(value, value) if isinstance(value, str) else value)
 
     def draw(self, pick: Pick) -> Point:
         """`pick` is asked only for parameters that matter, given the answers before."""
         draw = Draw(self.root, pick)
         values = draw.value(self.root, "")
-        params = {one.name: draw.picked[one] for one in self.parameters if one in draw.picked}
-        return Point(params, values, frozenset(draw.idle))
+        params = {one.name: self.public(draw.picked[one]) for one in self.parameters if one in draw.picked}
+        return Point(params, values, frozenset(draw.idle), self)
 
     def grid(self) -> Iterator[Point]:
         """Every point once, the last parameter changing fastest. Needs a finite `bound`."""
@@ -90,18 +97,21 @@ class Space:
         return [self.draw(functools.partial(first_of, label)) for label in labels]
 
     def locate(self, params: Mapping[str, Any], settings: Mapping[str, Any]) -> Point | None:
-        """The point with another sweep's trial's values, if they all lie in this space."""
-
-        def pick(parameter: Parameter) -> Any:
-            value = params[parameter.name] if parameter.name in params else dig(settings, parameter.name)
-            if value not in parameter:
-                raise LookupError(parameter.name)
-            return value
-
+        """The point with a stored trial's values, if they all lie in this space."""
         try:
-            return self.draw(pick)
+            return self.draw(functools.partial(self.own_value, params=params, settings=settings))
         except LookupError:
             return None
+
+    def own_value(self, parameter: Parameter, params: Mapping[str, Any], settings: Mapping[str, Any]) -> Any:
+        """The parameter's value that a stored trial had. Raises `LookupError` if it has no such value."""
+        value = params[parameter.name] if parameter.name in params else dig(settings, parameter.name)
+        if isinstance(parameter, Range):
+            found = [value] if value in parameter else []
+        else:
+            found = [own for own in parameter.values if value in (own, self.public(own))]
+        # 1 equals both 1.0 and true, so the same type goes first.
+        return sorted(found, key=lambda own: type(own) is not type(value))[0]
 
     @property
     def bound(self) -> float:
@@ -113,6 +123,8 @@ class Space:
         described: dict[str, dict[str, Any]] = {}
         for parameter in self.parameters:
             new = parameter.describe()
+            if "values" in new:
+                new["values"] = list(map(self.public, new["values"]))
             old = described.setdefault(parameter.name, new)
             if "values" in old and "values" in new:
                 old["values"] = distinct(old["values"] + new["values"])

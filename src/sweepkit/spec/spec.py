@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -95,6 +95,13 @@ class Spec:
     def shown(self, point: Point) -> Point:
         """With the values that explicit points change among its parameters, so that trials can be compared."""
         return point.reporting(self._explicit_names)
+
+    def point_of(self, params: Mapping[str, Any]) -> Point:
+        """The point of one of this spec's own trials. The ledger has neither credentials nor today's paths."""
+        explicit = (shown for point in self.points if (shown := self.shown(point)).params == params)
+        point = next(explicit, None) or self.space.locate(params, {})
+        assert point is not None, "a sweep's fingerprint covers its space"
+        return self.shown(point)
 
     def describe_space(self) -> dict[str, dict[str, Any]]:
         described = self.space.describe()

@@ -31,9 +31,6 @@ class Choice:
     def __getitem__(self, index: int) -> Any:
         return self.values[index]
 
-    def __contains__(self, value: Any) -> bool:
-        return value in self.values
-
     def first(self) -> Any:
         return self.values[0]
 

@@ -49,7 +49,11 @@ class _Trial:
             if ended := self._send_epochs() or (process.open and self._stopped(wait=False)):
                 return ended
             if now - began > self.timeout:
-                return Ended(self.number, "failed", f"It ran past its timeout of {self.timeout:g} s.")
+                return Ended(
+                    self.number,
+                    "failed",
+                    f"timed out: still running after {self.timeout:g} s (script.timeout)",
+                )
             if now - beat > HEARTBEAT_SECONDS:
                 self.link.send(Progress(self.number))
                 beat = now
