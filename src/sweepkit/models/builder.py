@@ -36,10 +36,16 @@ def built(section: Builder, info: DataInfo, code: Code | None) -> keras.Model:
         raise InvalidTrial(
             f"{section.builder} gives outputs of shape {shape}; this task needs ({info.outputs},)"
         )
-    if info.task == "regression" and not model.compiled and not has_own_steps(model) and ends_linear(model):
+    if info.task == "regression" and _can_rescale(model):
         inputs = parts.model_input(info)
         return keras.Model(inputs, parts.chained(model(inputs), parts.target_units(info)))
     return model
+
+
+def _can_rescale(model: keras.Model) -> bool:
+    """A last activation, like a compiled loss or a custom step, was chosen with the target's own units in mind."""
+    activation = getattr(_last_layer(model), "activation", keras.activations.linear)
+    return not model.compiled and not has_own_steps(model) and activation is keras.activations.linear
 
 
 def output_shape(model: keras.Model, info: DataInfo) -> tuple[int, ...]:
@@ -68,7 +74,13 @@ def _overrides(model: keras.Model, *methods: str) -> bool:
 
 def ends_linear(model: keras.Model) -> bool:
     """Whether the outputs are known to come straight from a Dense layer with no activation."""
+    last = _last_layer(model)
+    return isinstance(last, keras.layers.Dense) and last.activation is keras.activations.linear
+
+
+def _last_layer(model: keras.Model) -> Any:
+    """A subclassed model shows no graph, and stands for itself."""
     last = model
     while isinstance(last, keras.Sequential | keras.Function):
         last = last.outputs[0]._keras_history.operation
-    return isinstance(last, keras.layers.Dense) and last.activation is keras.activations.linear
+    return last

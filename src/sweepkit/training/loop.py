@@ -27,6 +27,8 @@ PROGRESS_SECONDS = 1.0
 CHECKPOINT_SECONDS = 4.0
 """The most finished work to leave unsaved; a little under the 5 s that a crash may cost."""
 PART_WAY_SECONDS = 30.0
+STACK_PARAMETERS_PER_SECOND = 2e6
+"""A large stack saves more rarely, or writing its checkpoints would take longer than its training."""
 
 
 @dataclass
@@ -60,6 +62,7 @@ class Loop:
         self.steps_per_epoch = math.ceil(len(self.examples) / self.train.batch_size)
         self.chunk_steps = 2
         self.saved_epochs = 0
+        self.parameters = members[0].learner.parameters
         self.clock = self.saved_at = self.heard_at = monotonic()
 
     def run(self, checkpoints: list[State]) -> None:
@@ -158,7 +161,7 @@ class Loop:
             self._judge(member, found)
         self._obey(wait=self.supervised)
         # Save now if the next epoch would take the unsaved work past the limit.
-        if monotonic() - self.saved_at + done.seconds * len(scored) >= CHECKPOINT_SECONDS:
+        if monotonic() - self.saved_at + done.seconds * len(scored) >= self._save_seconds:
             self._save_all()
 
     def _record(self, member: Member, validated: Outputs, sampled: Outputs, timing: Scores) -> Scores:
@@ -223,9 +226,14 @@ class Loop:
         if limit and self.at.earlier_seconds + self.at.seconds > limit:
             for member in list(self.members):
                 self._end(member, "failed", f"timed out: still training after {limit:g} s (train.timeout)")
-        allowed = CHECKPOINT_SECONDS if self.at.epochs > self.saved_epochs else PART_WAY_SECONDS
+        allowed = max(self._save_seconds, 0 if self.at.epochs > self.saved_epochs else PART_WAY_SECONDS)
         if self.clock - self.saved_at >= allowed:
             self._save_all()
+
+    @property
+    def _save_seconds(self) -> float:
+        others = (len(self.members) - 1) * self.parameters
+        return max(CHECKPOINT_SECONDS, others / STACK_PARAMETERS_PER_SECOND)
 
     def _save_all(self) -> None:
         for member in self.members:

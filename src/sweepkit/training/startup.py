@@ -18,7 +18,7 @@ def preload(backend: Backend | None) -> None:
     if backend is None or "keras" in sys.modules:
         return
     os.environ["KERAS_BACKEND"] = backend
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     other = "jax" if backend == "tensorflow" else "tensorflow"
     gc.disable()
     try:

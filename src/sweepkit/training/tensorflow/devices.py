@@ -19,6 +19,8 @@ def configure(needs: Needs) -> None:
             tf.config.set_logical_device_configuration(
                 card, [tf.config.LogicalDeviceConfiguration(float(cap))]
             )
+    # Looking for cards logs an error where there is no driver, so look now, while the caller silences that.
+    on_gpu()
 
 
 def on_gpu() -> bool:

@@ -96,6 +96,5 @@ class Entry:
             x = tf.sparse.segment_sum(table, ids, bag.rows, num_segments=tf.size(bag.offsets) - 1)
         else:
             x = tf.sparse.sparse_dense_matmul(bag.matrix(ids, tf.shape(table)[0]), table)
-        x = tf.ensure_shape(x, [None, layer.units])
-        x = tf.nn.bias_add(x, layer.bias.value) if layer.use_bias else x
-        return layer.activation(tf.cast(x, layer.compute_dtype))
+        x = tf.cast(tf.ensure_shape(x, [None, layer.units]), layer.compute_dtype)
+        return layer.activation(tf.nn.bias_add(x, layer.bias.value) if layer.use_bias else x)

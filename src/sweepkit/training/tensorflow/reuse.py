@@ -11,7 +11,7 @@ from sweepkit.training.learner import Learner
 
 
 def structure(learner: Learner) -> str | None:
-    """Equal for learners that trace to the same graph. None if the user's own code is in it, as that may do anything."""
+    """Equal for learners that trace to the same graph. None with the user's code in it, which may do anything."""
     model, train, info = learner.model, learner.settings.train, learner.info
     layers = model._flatten_layers()
     if not all(
