@@ -16,6 +16,7 @@ from sweepkit.pool.base import Done
 from sweepkit.pool.local import LocalPool
 from sweepkit.spec.settings import Script, Settings
 from tests.gpu.cards import BACKENDS, CARDS, install_driver
+from tests.training import kit
 
 
 @pytest.mark.parametrize(
@@ -104,26 +105,45 @@ def test_a_card_that_another_command_holds_is_left_alone(home, tmp_path, monkeyp
     assert printed[0].split() == ["on", CARDS[1].uuid]
 
 
-def test_sharers_have_their_memory_caps_before_the_framework_is_imported(home, tmp_path, monkeypatch):
+SPY = """
+import json, os, sys
+
+def record(*_):
+    with open(os.path.join({seen!r}, str(os.getpid())), "w") as file:
+        json.dump(dict(os.environ), file)
+    os._exit(0)
+
+# TensorFlow counts as started when it is imported, and JAX when it first opens its devices.
+if os.environ.get("KERAS_BACKEND") == "jax":
+    from jax._src import xla_bridge
+    xla_bridge._discover_and_register_pjrt_plugins = record
+else:
+    sys.addaudithook(lambda event, details: event == "import" and details[0] == "keras" and record())
+"""
+
+
+@pytest.mark.parametrize(
+    ("backend", "variable", "cap"),
+    [("tensorflow", "SWEEP_GPU_MEMORY_MB", "10362"), ("jax", "XLA_CLIENT_MEM_FRACTION", "0.4500")],
+)
+def test_sharers_have_their_memory_caps_before_the_framework_starts(
+    home, tmp_path, monkeypatch, backend, variable, cap
+):
     install_driver(tmp_path, monkeypatch, CARDS[1:2])
     seen = tmp_path / "seen"
     seen.mkdir()
-    (tmp_path / "bin" / "keras.py").write_text(
-        f"import json, os\nwith open(f'{seen}/{{os.getpid()}}', 'w') as file:\n"
-        "    json.dump(dict(os.environ), file)\nos._exit(0)\n"
-    )
+    (tmp_path / "bin" / "sitecustomize.py").write_text(SPY.format(seen=str(seen)))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "bin"), prepend=os.pathsep)
     monkeypatch.setenv("XLA_PYTHON_CLIENT_MEM_FRACTION", "0.99")
+    task, data = Task(0, kit.settings(backend=backend)), kit.prepare(tmp_path / "data")
     with closing(LocalPool(home, workers=8)) as pool:
-        for number, backend in enumerate(BACKENDS):
-            pool.submit(Job(number, (Task(0, Settings()),), Needs(backend, 1, 0.5)))
-        while pool.slots():
+        for number in range(2):
+            pool.submit(Job(number, (task,), Needs(backend, 1, 0.5), data))
+        while any(slot.job is not None for slot in pool.slots()):
             pool.poll(1)
-    found = {one["KERAS_BACKEND"]: one for one in (json.loads(path.read_text()) for path in seen.iterdir())}
-    assert [found[backend]["CUDA_VISIBLE_DEVICES"] for backend in BACKENDS] == [CARDS[1].uuid] * 2
-    assert found["tensorflow"]["SWEEP_GPU_MEMORY_MB"] == "10362"
-    assert float(found["jax"]["XLA_CLIENT_MEM_FRACTION"]) == 0.45
-    assert "XLA_PYTHON_CLIENT_MEM_FRACTION" not in found["jax"]
+    found = [json.loads(path.read_text()) for path in seen.iterdir()]
+    assert [(one["CUDA_VISIBLE_DEVICES"], one[variable]) for one in found] == [(CARDS[1].uuid, cap)] * 2
+    assert not any("XLA_PYTHON_CLIENT_MEM_FRACTION" in one for one in found)
 
 
 def examined(monkeypatch, cuda_backends):

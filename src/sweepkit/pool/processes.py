@@ -32,8 +32,9 @@ _LOG_TAIL = 8000
 
 class Launcher:
     def __init__(self, needs: Needs) -> None:
-        # CUDA does not survive a fork, and neither do macOS's system libraries.
-        preloaded = needs.backend if not needs.gpus and sys.platform == "linux" else None
+        # CUDA does not survive a fork, and neither do macOS's system libraries. JAX starts it only on first use.
+        forks = sys.platform == "linux" and (not needs.gpus or needs.backend == "jax")
+        preloaded = needs.backend if forks else None
         inherited = {name: value for name, value in os.environ.items() if name not in _DROPPED}
         self.log = _new_log()
         self._requests, theirs = socket.socketpair()
@@ -41,7 +42,11 @@ class Launcher:
             self._process = subprocess.Popen(
                 # -P keeps the user's own `keras.py` or `random.py` off the import path.
                 [sys.executable, "-P", "-m", "sweepkit.pool.launcher", str(theirs.fileno()), preloaded or ""],
-                env={**inherited, **environment(needs), **({"JAX_PLATFORMS": ""} if needs.gpus else {})},
+                env={
+                    **inherited,
+                    **environment(needs),
+                    **({"JAX_PLATFORMS": "cuda,cpu"} if needs.gpus else {}),
+                },
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=self.log,

@@ -20,8 +20,8 @@ MAX_SHARERS = 8
 """Processes take turns on a card, so more of them help only while the others compile or wait for the host."""
 _PROCESS_MB = 2048
 """Besides the models: resident data and the libraries' workspaces."""
-_UNKNOWN_MB = 16_384
-"""Assumed of a model whose size cannot be told from its settings, and of a card that does not say its own."""
+_UNKNOWN_MODEL_MB = 4096
+_UNKNOWN_CARD_MB = 16_384
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def allot(spec: Spec, hardware: Hardware, data: Sequence[DataInfo] = ()) -> Allo
             backends += parameter.values
     _check_stack(spec, backends)
     on_gpu = {backend: _uses_gpu(spec, backend, hardware) for backend in backends}
-    card_mb = (min((card.memory_mb for card in hardware.gpus), default=0) or _UNKNOWN_MB) * USABLE_MEMORY
+    card_mb = (min((card.memory_mb for card in hardware.gpus), default=0) or _UNKNOWN_CARD_MB) * USABLE_MEMORY
     trial_mb = _largest_mb(spec, data)
     stack = spec.resources.stack or 1
     if (
@@ -112,7 +112,7 @@ def _alike(spec: Spec, cards: int) -> int:
 def _largest_mb(spec: Spec, data: Sequence[DataInfo]) -> float:
     points = [*spec.points, *(_largest(spec, point) for point in spec.examples[len(spec.points) :])]
     sizes = (footprint_mb(point.settings, info) for point, info in zip(points, data, strict=False))
-    return max((size or _UNKNOWN_MB for size in sizes), default=1)
+    return max((size or _UNKNOWN_MODEL_MB for size in sizes), default=1)
 
 
 def _largest(spec: Spec, example: Point) -> Point:

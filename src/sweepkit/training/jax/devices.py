@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TypeVar, cast
 
 import jax
 
@@ -12,6 +12,8 @@ from sweepkit.jobs import Needs
 from sweepkit.spec.settings import Family, Settings
 
 CACHE_BYTES = 2**30
+
+T = TypeVar("T")
 
 
 def configure(needs: Needs) -> None:
@@ -41,6 +43,6 @@ def on_gpu() -> bool:
     return bool(jax.default_backend() == "gpu")
 
 
-def upload(arrays: Any) -> Any:
+def upload(arrays: T) -> T:
     """To the card, or the CPU if there is none. A program runs where its arguments are."""
-    return jax.device_put(arrays, jax.devices()[0])
+    return cast(T, jax.device_put(arrays, jax.devices()[0]))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from time import monotonic
 from typing import Any
 
@@ -24,21 +25,38 @@ BLOCK_BYTES = 2**25
 NARROWING_SECONDS = 5.0
 """About what it costs to compile for a narrower stack. Idle lanes are given up once they have wasted as much."""
 
+_COMPILER = ThreadPoolExecutor(1)
+
 
 class StackEngine:
-    def __init__(self, learners: list[Learner]) -> None:
+    def __init__(self, learners: list[Learner], trains: bool = True) -> None:
         for learner in learners:
             learner.compile()
         self._learners = list(learners)
         self._info = learners[0].info
-        self._arrange([learner.variables() for learner in learners])
+        tunable = isinstance(learners[0].settings.model, Family)
+        knobs = layers.knobs([learner.model for learner in learners]) if tunable else {}
+        self._arrange([learner.variables() for learner in learners], knobs)
+        self._compiling: Future[Any] | None = None
+        if trains:
+            self._compile_ahead()
 
-    def _arrange(self, states: list[dict[str, Any]]) -> None:
+    def _compile_ahead(self) -> None:
+        """Compile the steps in another thread, while the untrained models are scored."""
+        first, members = self._learners[0], len(self._learners)
+        assert first.examples is not None
+        size = first.settings.train.batch_size
+        rows = np.zeros((members, min(size, len(first.examples))), np.int32)
+        transforms = np.zeros((*rows.shape, 8), np.float32) if first.augment else None
+        data, block = next(self._blocks(Batches(first.examples, rows, size, [], transforms)))
+        rates = np.zeros(members, np.float32)
+        lowered = self._program.train.lower(self._on_device(), self._knobs, rates, data, block)
+        self._compiling = _COMPILER.submit(lowered.compile)
+
+    def _arrange(self, states: list[dict[str, Any]], knobs: dict[str, Array]) -> None:
         """Give each member a lane. Its values wait on the host until a computation needs them."""
-        first, self._width = self._learners[0], len(states)
-        tunable = isinstance(first.settings.model, Family)
-        knobs = layers.knobs([learner.model for learner in self._learners]) if tunable else {}
-        self._program = program_for(first, self._width, knobs)
+        self._width = len(states)
+        self._program = program_for(self._learners[0], self._width, knobs)
         self._knobs = upload(knobs)
         self._lanes = list(range(self._width))
         self._host = {
@@ -48,39 +66,47 @@ class StackEngine:
         self._wasted = 0.0
 
     def train(self, batches: Batches) -> list[Outputs]:
+        if self._compiling:
+            self._compiling.result()
         if self._wasted > NARROWING_SECONDS:
-            self._arrange([self.state(member) for member in range(len(self._lanes))])
+            knobs = {name: np.asarray(values)[self._lanes] for name, values in self._knobs.items()}
+            self._arrange([self.state(member) for member in range(len(self._lanes))], knobs)
         began, state, pieces = monotonic(), self._on_device(), []
         rates = self._by_lane(np.array(batches.rates, np.float32))
         for data, block in self._blocks(batches):
             state, found = self._program.train(state, self._knobs, rates, data, block)
             found.copy_to_host_async()
             pieces.append((found, block.count))
+            # Streamed blocks must not pile up on the card.
+            pieces[max(0, len(pieces) - 3)][0].block_until_ready()
         self._device, self._host = state, {}
         outputs = self._outputs([np.asarray(found)[:, :count] for found, count in pieces])
         self._wasted += (monotonic() - began) * (1 - len(self._lanes) / self._width)
         return outputs
 
     def _blocks(self, batches: Batches) -> Iterator[tuple[Rows, Block]]:
-        examples, size, total = batches.examples, batches.size, batches.rows.shape[1]
-        rows = self._by_lane(batches.rows)
+        examples, lanes = batches.examples, self._by_lane(batches.rows)
         transforms = None if batches.transforms is None else self._by_lane(batches.transforms)
+        for span, steps, size in self._spans(batches):
+            rows, count = _filled(lanes[:, span], steps, size), span.stop - span.start
+            changes = None if transforms is None else _filled(transforms[:, span], steps, size)
+            if examples.key:
+                yield resident(examples), Block(rows, changes, count)
+            else:
+                places = np.arange(rows.size, dtype=np.int32).reshape(rows.shape)
+                yield fetched(examples, rows.ravel()), Block(places, changes, count)
+
+    def _spans(self, batches: Batches) -> Iterator[tuple[slice, int, int]]:
+        """Each block's part of the rows, with the steps that it has room for and their size."""
+        examples, size, total = batches.examples, batches.size, batches.rows.shape[1]
         row_values = self._info.outputs + (0 if examples.key else math.prod(self._info.input_shape))
         fitting = max(1, BLOCK_BYTES // (4 * row_values * size * self._width))
         steps = min(BLOCK_STEPS, fitting, math.ceil(len(examples) / size))
         whole = total if self._program.pads else total - total % size
-        spans = [
-            (start, min(start + steps * size, whole), steps, size) for start in range(0, whole, steps * size)
-        ]
-        for start, stop, *room in spans + [(whole, total, 1, total - whole)] * (whole < total):
-            own, changes = (
-                one if one is None else _filled(one[:, start:stop], *room) for one in (rows, transforms)
-            )
-            if examples.key:
-                yield resident(examples), Block(own, changes, stop - start)
-            else:
-                places = np.arange(own.size, dtype=np.int32).reshape(own.shape)
-                yield fetched(examples, own.ravel()), Block(places, changes, stop - start)
+        for start in range(0, whole, steps * size):
+            yield slice(start, min(start + steps * size, whole)), steps, size
+        if whole < total:
+            yield slice(whole, total), 1, total - whole
 
     def evaluate(self, examples: Examples, tick: Callable[[], None]) -> list[Outputs]:
         most = inference.batch_rows(self._info) // math.ceil(self._width / 4)

@@ -9,10 +9,10 @@ import jax.numpy as jnp
 from sweepkit.spec.settings import Family
 from sweepkit.training.jax import layers
 from sweepkit.training.jax.devices import on_gpu
+from sweepkit.training.jax.recent import Recent
 from sweepkit.training.jax.resident import Rows
 from sweepkit.training.learner import Learner
 
-KEPT = 4
 GPU_OPTIONS = {"xla_gpu_enable_triton_gemm": False, "xla_gpu_autotune_level": 0}
 
 Values = dict[str, Any]
@@ -102,7 +102,7 @@ class Program:
         return jax.tree.map(lambda one: one[None], function(*jax.tree.map(lambda one: one[0], arguments)))
 
 
-_kept: dict[object, Program] = {}
+_programs: Recent[Program] = Recent(4)
 
 
 def program_for(learner: Learner, width: int, knobs: Values) -> Program:
@@ -110,7 +110,4 @@ def program_for(learner: Learner, width: int, knobs: Values) -> Program:
     if not isinstance(learner.settings.model, Family):
         return Program(learner, width)
     key = learner.settings.shape_key(), repr(learner.info), repr(learner.class_weights), width, tuple(knobs)
-    _kept[key] = _kept.pop(key, None) or Program(learner, width)
-    if len(_kept) > KEPT:
-        del _kept[next(iter(_kept))]
-    return _kept[key]
+    return _programs.get(key, lambda: Program(learner, width))

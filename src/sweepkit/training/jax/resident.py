@@ -12,9 +12,7 @@ from sweepkit.data.prepared import Array, Bag
 from sweepkit.training import inference
 from sweepkit.training.feed import Examples
 from sweepkit.training.jax.devices import upload
-
-KEPT = 3
-"""The parts of one prepared data set."""
+from sweepkit.training.jax.recent import Recent
 
 
 @jax.tree_util.register_dataclass
@@ -48,17 +46,12 @@ class BagRows:
 
 Rows = DenseRows | BagRows
 
-_kept: dict[str, Rows] = {}
+_parts: Recent[Rows] = Recent(3)
 
 
 def resident(examples: Examples) -> Rows:
     """Data with a key is sent once, and serves the worker's later jobs too."""
-    if examples.key is None:
-        return _uploaded(examples)
-    _kept[examples.key] = _kept.pop(examples.key, None) or _uploaded(examples)
-    if len(_kept) > KEPT:
-        del _kept[next(iter(_kept))]
-    return _kept[examples.key]
+    return _parts.get(examples.key, lambda: _uploaded(examples)) if examples.key else _uploaded(examples)
 
 
 def fetched(examples: Examples, rows: Array) -> DenseRows:
@@ -87,5 +80,4 @@ def _uploaded(examples: Examples) -> Rows:
         rows: Rows = BagRows(x.offsets.astype(np.int32), *cells, examples.y, x.width, longest)
     else:
         rows = DenseRows(x, examples.y)
-    rows = upload(rows)
-    return rows
+    return upload(rows)
