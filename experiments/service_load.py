@@ -127,7 +127,7 @@ def ask(port, sweeps, seconds):
     ) as http:
         for path in itertools.cycle(paths):
             if (start := time.monotonic()) > end:
-                return times
+                break
             if "owner=" in path or not times:
                 sweep = random.choice(sweeps)
             answer = http.get(path.format(**sweep)).raise_for_status()
@@ -135,6 +135,7 @@ def ask(port, sweeps, seconds):
             if "owner=" in path:
                 sweep["version"] = answer.json()[-1]["version"] - 2
             time.sleep(max(0, 1 / REQUESTS_A_SECOND - times[-1]))
+    return times
 
 
 def submit_all(service, folder, slots, arguments):

@@ -125,7 +125,9 @@ def cluster():
         from sweepkit.pool.ray.node import head
 
         cluster = Cluster()
-        stack.enter_context(head(cluster.address))
+        with pytest.MonkeyPatch.context() as secret:
+            secret.setenv("SWEEP_TOKEN", "for the service alone")
+            cluster.head = stack.enter_context(head(cluster.address))
         stack.enter_context(cluster.node(cpus=1))
         stack.enter_context(cluster.node(cpus=1, gpus=1))
         yield cluster

@@ -6,7 +6,9 @@ import subprocess
 import sys
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
+import psutil
 import pytest
 
 from sweepkit.jobs import EpochDone, Needs, Output
@@ -29,6 +31,16 @@ def listener(cluster, tmp_path):
 def printed(notices):
     lines = "".join(notice.text for notice in notices if isinstance(notice, Output)).splitlines()
     return json.loads(next(line for line in lines if line.startswith("{")))
+
+
+def test_the_head_keeps_itself_from_calling_out_and_holds_no_secret_of_ours(cluster):
+    children = psutil.Process(cluster.head.pid).children()
+    [reporter] = [child.environ() for child in children if "dashboard.py" in " ".join(child.cmdline())]
+    assert Path(reporter["HOME"], "ray_bootstrap_config.yaml").read_text() == "{}"
+    assert reporter["RAY_USAGE_STATS_REPORT_URL"].startswith("http://127.0.0.1:")
+    # Its own doing, and not what the tests set to be safe.
+    assert all(reporter[name] != os.environ[name] for name in ("HOME", "RAY_USAGE_STATS_REPORT_URL"))
+    assert "SWEEP_TOKEN" not in reporter
 
 
 def test_two_trials_share_a_gpu_each_with_its_cap_and_others_see_no_gpu(listener, tmp_path):
@@ -55,6 +67,16 @@ def test_a_scripts_upload_travels_and_is_sent_to_a_node_once(listener, tmp_path)
         assert (epoch.scores["size"], epoch.scores["away"]) == (5, 1)
 
 
+def test_idle_workers_are_released(listener, tmp_path):
+    import ray
+
+    listener.submit(script_job(tmp_path, 1, "report(1)"))
+    listener.until(1, Done)
+    assert listener.pool.has_room(NEEDS)
+    listener.pool._idle_seconds = 0
+    eventually(lambda: listener.pool.poll(0.1) or ray.available_resources() == ray.cluster_resources())
+
+
 def test_a_request_waits_for_a_node_that_can_run_it_and_its_job_is_lost_with_that_node(
     listener, cluster, tmp_path
 ):
@@ -66,16 +88,6 @@ def test_a_request_waits_for_a_node_that_can_run_it_and_its_job_is_lost_with_tha
         listener.submit(replace(script_job(tmp_path, 2, FOREVER), needs=wide))
         listener.until(2, EpochDone)
     assert "node was lost" in listener.until(2, Lost)[-1].reason
-
-
-def test_idle_workers_are_released(listener, tmp_path):
-    import ray
-
-    listener.submit(script_job(tmp_path, 1, "report(1)"))
-    listener.until(1, Done)
-    assert listener.pool.has_room(NEEDS)
-    listener.pool._idle_seconds = 0
-    eventually(lambda: listener.pool.poll(0.1) or ray.available_resources() == ray.cluster_resources())
 
 
 def test_sweep_run_uses_a_cluster(cluster, home, tmp_path):

@@ -118,7 +118,7 @@ def test_at_waits_for_its_time_across_a_restart(team):
     team.submit("ana", team.spec(), at=team.now + HOUR)
     team.restart()
     team.turn(5)
-    assert (team.entry().why, team.ledger.sweeps()) == ("starts at 2030-01-01 01:00 UTC", [])
+    assert (team.entry().why, team.ledger.sweeps()) == ("starts at Tue 2030-01-01 01:00 UTC", [])
     team.now += HOUR
     team.finish()
     assert team.entry().state == "complete"

@@ -204,7 +204,7 @@ def test_one_sweeps_failure_stops_only_itself(team):
     team.submit("ana", team.spec("bad_notice", epochs=7))
     team.submit("bo", team.spec())
     team.finish()
-    assert "not a whole .npz file" in team.entry(name="bad_data").why
+    assert team.entry(name="bad_data").why.startswith("bad.npz is not a whole .npz file")
     assert team.entry(name="bad_notice").why == "AttributeError in the service; see its log."
     team.turn()
     assert team.ledger.find("bad_notice", "ana").state == "failed"

@@ -122,10 +122,14 @@ def _steer(title: str, verb: str, **query: object) -> None:
 
     client, (owner, name) = _client(), split_owner(title)
     owner, name = owner or client.identity().owner, name.partition("@")[0]
+    if not name.strip("."):
+        raise InputError(f"{title!r} is not a sweep's name. `sweep queue` shows them.")
     before, after = client.standing(owner, name), client.steer(owner, name, verb, **query)
     if after.run and before.run and (after.run.active or before.run.active):
         print(f"{name} is {'back in the queue' if verb == 'resume' else after.run.state}.")
-    if after.schedule:
+    if after.schedule and verb == "pause":
+        print(f"The schedule of {name} is paused.")
+    elif after.schedule:
         print(f"Its schedule's next run: {after.schedule.next}.")
     elif before.schedule:
         print(f"The schedule of {name} is removed.")

@@ -112,7 +112,9 @@ def submit(
     elif cron and standing.schedule:
         print(f"Scheduled {parcel.name} at {client.url}. It first runs {standing.schedule.next} ({zone}).")
     else:
-        until = f" ({standing.run.why})" if start and standing.run and standing.run.why else ""
+        from sweepkit.scheduler.cron import local_time
+
+        until = f", to start {local_time(start, zone)} ({zone})" if start else ""
         print(f"Queued {parcel.name} at {client.url}{until}. `sweep queue` shows how it stands.")
 
 

@@ -41,6 +41,10 @@ def read_moment(text: str, zone: str, now: float) -> float:
     return moment.timestamp()
 
 
+def local_time(moment: float, zone: str) -> str:
+    return f"{datetime.fromtimestamp(moment, time_zone(zone)):%a %Y-%m-%d %H:%M}"
+
+
 def time_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)

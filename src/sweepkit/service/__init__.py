@@ -4,7 +4,9 @@ import importlib.util
 
 from sweepkit.errors import InputError
 
-if not all(map(importlib.util.find_spec, ("cronsim", "fastapi", "httpx", "uvicorn"))):
+if not all(
+    map(importlib.util.find_spec, ("cronsim", "fastapi", "httpx", "prometheus_client", "tzlocal", "uvicorn"))
+):
     raise InputError('The service and its commands need an extra: `pip install "sweepkit[service]"`.')
 
 PORT = 8765

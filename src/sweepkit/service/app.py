@@ -12,6 +12,7 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
+from starlette.requests import ClientDisconnect
 
 from sweepkit.credentials import redact
 from sweepkit.errors import InputError, SweepError
@@ -38,7 +39,7 @@ def make_app(service: Service) -> FastAPI:
     service.metrics.register(_Gauges(service.board))
     for router in (routes.router, results.router, page.router, monitoring):
         app.include_router(router)
-    for kind in (SweepError, OSError, RequestValidationError):
+    for kind in (SweepError, OSError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _explain)
     app.add_middleware(Gate, tokens=service.tokens)
     return app
@@ -60,7 +61,7 @@ async def _explain(_: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         problems = (f"{'.'.join(map(str, one['loc'][1:]))}: {one['msg']}" for one in error.errors()[:5])
         return JSONResponse({"detail": "; ".join(problems)}, 422)
-    if isinstance(error, InputError):
+    if isinstance(error, InputError | ClientDisconnect):
         return JSONResponse({"detail": redact(str(error))}, 413 if isinstance(error, TooLarge) else 400)
     log.error("%s", redact(str(error)))
     return JSONResponse({"detail": "The service cannot use its database or its disk. Its log says why."}, 503)

@@ -1,11 +1,10 @@
 """What the service is doing, for the API and the page. They read this, and never wait for the scheduler."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from sweepkit.ledger.queue import Key, Schedule, Submission
 from sweepkit.pool.base import Slot, lacking
-from sweepkit.scheduler.cron import time_zone
+from sweepkit.scheduler.cron import local_time
 from sweepkit.scheduler.queue import Queue
 from sweepkit.scheduler.sharing import Claim
 from sweepkit.service.dispatcher import Dispatcher, count_done
@@ -113,21 +112,22 @@ class Board:
 
     def _why_unopened(self, submission: Submission) -> str | None:
         if submission.since > self._queue.clock():
-            return f"starts at {datetime.fromtimestamp(submission.since, UTC):%Y-%m-%d %H:%M} UTC"
+            return f"starts at {local_time(submission.since, 'UTC')} UTC"
         return None if self._dispatcher.has_nodes else "no node has joined"
 
     def _schedule(self, schedule: Schedule) -> ScheduleEntry:
-        def local(moment: float) -> str:
-            return f"{datetime.fromtimestamp(moment, time_zone(schedule.zone)):%a %Y-%m-%d %H:%M}"
-
-        upcoming = "when the current run ends" if schedule.due < self._queue.clock() else local(schedule.due)
+        upcoming = (
+            "when the current run ends"
+            if schedule.due < self._queue.clock()
+            else local_time(schedule.due, schedule.zone)
+        )
         return ScheduleEntry(
             owner=shown_owner(schedule.owner),
             name=schedule.name,
             cron=schedule.cron,
             zone=schedule.zone,
             next="paused" if schedule.paused else upcoming,
-            last=local(schedule.fired) if schedule.fired else None,
+            last=local_time(schedule.fired, schedule.zone) if schedule.fired else None,
             priority=schedule.priority,
         )
 

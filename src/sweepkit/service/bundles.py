@@ -1,11 +1,13 @@
 """Reading a submitted spec so that it reaches its own uploads, the service's data folder and nothing else."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
+from sweepkit.credentials import redact
 from sweepkit.data.keys import embeddings_file
 from sweepkit.data.sources import files_under, supplied
 from sweepkit.errors import InputError
@@ -53,6 +55,12 @@ def read_bundle(bundle: Bundle, home: Home, data: Path | None) -> Spec:
             "The spec's code names source files by absolute path. Make them relative to the spec."
         )
     return spec
+
+
+def as_written(error: BaseException, home: Home, data: Path | None) -> str:
+    """Its message, with files named as their owner knows them and not by their place on this machine."""
+    message = re.sub(rf"{re.escape(str(home.uploads))}/\w+/(data/\w+/|code/)?", "", redact(str(error)))
+    return message.replace(f"{data}/", ON_SERVER) if data else message
 
 
 def _on_server(written: str, data: Path | None) -> Path:

@@ -6,8 +6,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
-from sweepkit.credentials import redact
 from sweepkit.errors import SweepError
+from sweepkit.jobs import Needs
 from sweepkit.ledger.lease import Lease
 from sweepkit.ledger.queue import Key, Submission
 from sweepkit.ledger.records import UNFINISHED, SweepState
@@ -16,6 +16,7 @@ from sweepkit.pool.base import Pool
 from sweepkit.running import PAUSE_SECONDS
 from sweepkit.scheduler.queue import Queue
 from sweepkit.scheduler.sharing import Claim, SharingScheduler
+from sweepkit.service.bundles import as_written
 from sweepkit.service.messages import shown_owner
 from sweepkit.service.opening import AT_ONCE, Opened, settle, start_opening
 from sweepkit.tracking.mirroring import Mirroring
@@ -84,11 +85,14 @@ class Dispatcher:
 
     def _begin(self, submission: Submission) -> None:
         if self._settled.get(submission.key) is not submission:
-            if submission.sweep_id:
-                settle(self._ledger, submission)
+            if submission.sweep_id and settle(self._ledger, submission):
+                self._mirroring.follow(submission.sweep_id)
             self._settled[submission.key] = submission
         due = submission.state == "queued" and submission.since <= self._queue.clock()
-        if due and self.has_nodes and sum(not live.claim for live in self.live.values()) < AT_ONCE:
+        if due and not self.has_nodes:
+            # An autoscaler starts no node unless something is asked for.
+            self.scheduler.pool.warm_up(Needs(None, gpus=submission.gpus or 0))
+        elif due and sum(not live.claim for live in self.live.values()) < AT_ONCE:
             opening = start_opening(submission, self._ledger, self.scheduler.pool.hardware, self._data)
             self.live[submission.key] = Live(submission, opening)
 
@@ -139,7 +143,11 @@ class Dispatcher:
         # If the database is what failed, the sweep is not to blame, and goes on when it is back.
         self._lease.check()
         submission, expected = live.submission, isinstance(error, SweepError)
-        message = redact(str(error)) if expected else f"{type(error).__name__} in the service; see its log."
+        message = (
+            as_written(error, self._ledger.home, self._data)
+            if expected
+            else f"{type(error).__name__} in the service; see its log."
+        )
         owner = shown_owner(submission.owner)
         log.error("%s: %s failed: %s", owner, submission.name, message, exc_info=None if expected else error)
         del self.live[submission.key]

@@ -78,22 +78,23 @@ def _open(submission: Submission, ledger: Ledger, hardware: Hardware, data: Path
     return Opened(run, replace(allotment.needs(spec.examples[0].settings), cpus=sweep.facts["cpus"]), lock)
 
 
-def settle(ledger: Ledger, submission: Submission) -> None:
-    """Make the sweep of a submission that nothing is running say so, as `SweepRun.close` would have."""
+def settle(ledger: Ledger, submission: Submission) -> bool:
+    """Make the sweep of a submission that nothing is running say so. Returns whether it had to be changed."""
     state: SweepState = "interrupted" if submission.state in ("queued", "complete") else submission.state
     lock = ledger.home.sweep_lock(*submission.key)
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        return
+        return False
     try:
         sweep = ledger.sweep(submission.sweep_id or 0)
         if sweep is None or sweep.state in (state, "complete", "failed", "cancelled"):
-            return
+            return False
         unfinished = [trial for trial in ledger.trials(sweep.id) if trial.state in UNFINISHED]
         for trial in unfinished:
             trial.state = "queued" if submission.active else "cancelled"
         sweep.state, sweep.error, sweep.finished = state, submission.error, submission.finished
         ledger.save(sweep, unfinished)
+        return True
     finally:
         lock.release()

@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from sweepkit.service.messages import ON_SERVER, Standing, Submit
 from sweepkit.service.options import MEGABYTE, TooLarge
 from sweepkit.spec.load import Overrides, load_spec
 from sweepkit.spec.spec import Spec
+
+_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -66,9 +69,14 @@ def send(client: Client, parcel: Parcel, say: Callable[[str], None], **terms: An
     if missing:
         megabytes = sum(sizes[name] for name in missing) / MEGABYTE
         say(f"Uploading {len(missing):,} of {len(sizes):,} files, {megabytes:,.1f} MB.")
-    for name in missing:
+
+    def upload(name: str) -> None:
         with parcel.files[name].open("rb") as file:
             client.request("PUT", f"files/{name}", content=file)
+
+    # A folder of pictures is many small files. Unlike an executor's, these threads do not hold up Ctrl-C.
+    with ThreadPool(_AT_ONCE) as threads:
+        list(threads.imap_unordered(upload, missing))
     return Standing(**client.request("POST", "queue", json={**parcel.message.model_dump(), **terms}).json())
 
 

@@ -14,7 +14,7 @@ import ray
 from filelock import BaseFileLock, FileLock, Timeout
 
 from sweepkit.jobs import Job, Needs
-from sweepkit.pool.base import Notice, Order
+from sweepkit.pool.base import Lost, Notice, Order
 from sweepkit.pool.devices import environment, find_gpus
 from sweepkit.pool.host import Host
 from sweepkit.pool.processes import SECRETS
@@ -42,8 +42,8 @@ class Actor:
         session = Path(ray._private.worker.global_worker.node.get_session_dir_path())
         self._place = Place(node, socket.gethostname(), os.getpid(), card, session / "sweepkit" / node[:12])
         self._locks: dict[str, BaseFileLock] = {}
-        self._outbox: queue.SimpleQueue[tuple[int, Notice] | str] = queue.SimpleQueue()
-        self._host = Host(needs, lambda *sent: self._outbox.put(sent))
+        self._outbox: queue.SimpleQueue[Notice] = queue.SimpleQueue()
+        self._host = Host(needs, lambda _, notice: self._outbox.put(notice))
         threading.Thread(target=self._work, daemon=True).start()
 
     def place(self) -> Place:
@@ -52,8 +52,7 @@ class Actor:
     def receive(self, message: Job | Order) -> None:
         self._host.receive(message)
 
-    def collect(self) -> list[tuple[int, Notice] | str]:
-        """Notices with their jobs' ids; a text is the traceback of the worker's end."""
+    def collect(self) -> list[Notice]:
         with suppress(queue.Empty):
             first = self._outbox.get(timeout=_WAIT_SECONDS)
             return [first, *(self._outbox.get() for _ in range(self._outbox.qsize()))]
@@ -94,5 +93,5 @@ class Actor:
     def _work(self) -> None:
         try:
             self._host.work()
-        except BaseException:
-            self._outbox.put(traceback.format_exc())
+        except BaseException as error:
+            self._outbox.put(Lost(f"its worker died: {error!r}", traceback.format_exc()))

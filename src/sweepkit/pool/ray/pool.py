@@ -4,6 +4,7 @@ We ask for an actor when a job finds none, and there is room once Ray has placed
 placing, a job never waits inside the cluster, and the actors that do wait tell an autoscaler what is wanted.
 """
 
+import functools
 import logging
 import queue
 import signal
@@ -42,7 +43,7 @@ class RayPool:
         # Every node runs the same installation as we do.
         self._backends = find_hardware().backends
         self._workers: list[RayWorker] = []
-        self._inbox: queue.SimpleQueue[tuple[RayWorker, int | None, Notice]] = queue.SimpleQueue()
+        self._inbox: queue.SimpleQueue[tuple[RayWorker, Notice]] = queue.SimpleQueue()
         self._killed: list[tuple[int, Notice]] = []
         self._wanted: dict[Needs, float] = {}
         self._refused: set[Needs] = set()
@@ -90,11 +91,13 @@ class RayPool:
         with suppress(queue.Empty):
             arrived.append(self._inbox.get(timeout=0 if notices else timeout))
             arrived += [self._inbox.get() for _ in range(self._inbox.qsize())]
-        for worker, _, notice in arrived:
+        for worker, notice in arrived:
             if worker not in self._workers:
                 continue
             if worker.job is not None:
                 notices.append((worker.job, notice))
+            elif isinstance(notice, Lost) and not worker.place:
+                _warn_once(notice.log.strip().rpartition("\n")[2])
             if isinstance(notice, Done):
                 worker.job, worker.since = None, time.monotonic()
             if isinstance(notice, Lost) or (isinstance(notice, Done) and notice.worn):
@@ -183,6 +186,11 @@ def _connect(address: str) -> None:
     finally:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, handler)
+
+
+@functools.cache
+def _warn_once(cause: str) -> None:
+    logging.getLogger("sweepkit").warning("A worker did not start. Has its node this sweepkit? %s", cause)
 
 
 def _count(node: dict[str, Any], resource: str) -> int:

@@ -18,14 +18,14 @@ from sweepkit.pool.ray.actor import Actor, Place
 _CHUNK_BYTES = 32 * 2**20
 _RemoteActor = ray.remote(Actor)
 
-Deliver = Callable[["RayWorker", int | None, Notice], None]
+Deliver = Callable[["RayWorker", Notice], None]
 
 
 class RayWorker:
     """Threads do the talking, so that a slow node holds up no other."""
 
     def __init__(self, needs: Needs, uploads: Path | None, deliver: Deliver) -> None:
-        """`deliver` gets each notice with its job's id, and in the end a `Lost` with none."""
+        """`deliver` gets each notice, and in the end a `Lost`, whether or not there is a job."""
         self.needs = needs
         self.place: Place | None = None
         """None until Ray has found it a node."""
@@ -56,12 +56,12 @@ class RayWorker:
         try:
             work()
         except ray.exceptions.OutOfMemoryError as error:
-            self._deliver(self, None, Lost("out of memory: Ray ended its worker", f"{error}\n", True))
+            self._deliver(self, Lost("out of memory: Ray ended its worker", f"{error}\n", True))
         except (OSError, ray.exceptions.RayTaskError) as error:
             cause = str(error).strip().splitlines()[-1]
-            self._deliver(self, None, Lost(f"its job did not reach its node: {cause}", f"{error}\n"))
+            self._deliver(self, Lost(f"its job did not reach its node: {cause}", f"{error}\n"))
         except Exception as error:
-            self._deliver(self, None, Lost("its worker or its node was lost", f"{error}\n"))
+            self._deliver(self, Lost("its worker or its node was lost", f"{error}\n"))
 
     def _call(self, method: str, *arguments: object) -> Any:
         return ray.get(getattr(self._actor, method).remote(*arguments))
@@ -70,11 +70,8 @@ class RayWorker:
         place = self._call("place")
         self.since, self.place = time.monotonic(), place
         while True:
-            for sent in self._call("collect"):
-                if isinstance(sent, str):
-                    self._deliver(self, None, Lost(f"its worker died: {sent.splitlines()[-1]}", sent))
-                    return
-                self._deliver(self, *sent)
+            for notice in self._call("collect"):
+                self._deliver(self, notice)
 
     def _write(self) -> None:
         while (message := self._outbox.get()) is not None:
@@ -98,7 +95,7 @@ class RayWorker:
         name = f"{kind}/{folder.name}"
         if name not in self._sent:
             while (lacking := self._call("lacks", name)) is None:
-                self._deliver(self, job.id, Progress(job.tasks[0].trial))
+                self._deliver(self, Progress(job.tasks[0].trial))
             if lacking:
                 for path in sorted(folder.rglob("*")):
                     self._add(name, path, path.relative_to(folder), job)
@@ -113,4 +110,4 @@ class RayWorker:
             with path.open("rb") as file:
                 while chunk := file.read(_CHUNK_BYTES):
                     self._call("add", name, relative, mode, chunk)
-                    self._deliver(self, job.id, Progress(job.tasks[0].trial))
+                    self._deliver(self, Progress(job.tasks[0].trial))
