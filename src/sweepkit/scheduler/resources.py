@@ -54,19 +54,7 @@ def allot(spec: Spec, hardware: Hardware, data: Sequence[DataInfo] = ()) -> Allo
             backends += parameter.values
     _check_stack(spec, backends)
     on_gpu = {backend: _uses_gpu(spec, backend, hardware) for backend in backends}
-    card_mb = (min((card.memory_mb for card in hardware.gpus), default=0) or _UNKNOWN_CARD_MB) * USABLE_MEMORY
-    trial_mb = _largest_mb(spec, data)
-    stack = spec.resources.stack or 1
-    if (
-        on_gpu.get("jax")
-        and not spec.resources.stack
-        and any(_is_family(one.settings) for one in spec.examples)
-    ):
-        room = card_mb * (spec.resources.gpus or 1) - _PROCESS_MB
-        stack = max(1, min(_alike(spec, max(1, len(hardware.gpus))), int(room / trial_mb)))
-    sharers = max(
-        1, min(MAX_SHARERS, hardware.cores or MAX_SHARERS, int(card_mb / (_PROCESS_MB + stack * trial_mb)))
-    )
+    stack, sharers = _packing(spec, hardware, _largest_mb(spec, data), bool(on_gpu.get("jax")))
     shares = {
         backend: (spec.resources.gpus or (1 / sharers if backend else 1)) if used else 0
         for backend, used in on_gpu.items()
@@ -75,6 +63,17 @@ def allot(spec: Spec, hardware: Hardware, data: Sequence[DataInfo] = ()) -> Allo
         1 if any(on_gpu.values()) else max(1, math.floor(hardware.cores / (spec.planned or math.inf)))
     )
     return Allotment(cpus, shares, stack, _device(spec, shares, stack, hardware))
+
+
+def _packing(spec: Spec, hardware: Hardware, trial_mb: float, jax_on_gpu: bool) -> tuple[int, int]:
+    """How many trials go in a stack, and how many such stacks on the smallest card."""
+    card_mb = (min((card.memory_mb for card in hardware.gpus), default=0) or _UNKNOWN_CARD_MB) * USABLE_MEMORY
+    stack = spec.resources.stack or 1
+    if jax_on_gpu and not spec.resources.stack and any(_is_family(one.settings) for one in spec.examples):
+        fitting = int((card_mb * (spec.resources.gpus or 1) - _PROCESS_MB) / trial_mb)
+        stack = max(1, min(_alike(spec, len(hardware.gpus) or 1), fitting))
+    sharers = int(card_mb / (_PROCESS_MB + stack * trial_mb))
+    return stack, max(1, min(sharers, MAX_SHARERS, hardware.cores or MAX_SHARERS))
 
 
 def _is_family(settings: Settings) -> bool:
@@ -103,9 +102,8 @@ def _alike(spec: Spec, cards: int) -> int:
     settings: float = 1
     # An adaptive sampler that is asked for a whole stack at once has nothing to learn from.
     if spec.sampler in ("grid", "random", "qmc"):
-        settings = math.prod(one.size for one in spec.space.parameters if one.name in SHAPELESS) + len(
-            spec.points
-        )
+        sizes = [one.size for one in spec.space.parameters if one.name in SHAPELESS]
+        settings = math.prod(sizes) + len(spec.points)
     return math.ceil(min(settings * spec.search.repeats, (spec.planned or math.inf) / cards, MAX_STACK))
 
 
