@@ -74,6 +74,10 @@ def wide(input_shape, outputs):
     return stack(input_shape, layers.Dense(7))
 
 
+def few_words(input_shape, outputs):
+    return keras.Sequential([layers.Embedding(3, 2), layers.Flatten(), layers.Dense(outputs, "softmax")])
+
+
 def nothing(input_shape, outputs):
     return None
 
@@ -141,6 +145,18 @@ def test_builders_of_stock_layers_share_a_graph_across_rates(name, code, data):
     assert kit.run(using(name, {"rate": 0.5}), data(), code=code).curve() != first
     assert kit.run(using(name, {"rate": 0.05}), data(), code=code).curve() == first
     assert len(engine._kept) == 1
+
+
+def test_an_error_inside_the_graph_is_given_in_its_own_words(code, data):
+    ended = kit.run(using("few_words"), data("tokens"), code=code).ended
+    assert (ended.state, "is not in [0, 3)" in ended.reason) == ("failed", True), ended
+
+
+def test_a_builders_first_layer_reads_a_bag_sparsely(code, data, run_by_fit):
+    chosen = using("plain", data={"weighting": "binary"}, batch_size=4, epochs=1)
+    (found,) = kit.run(chosen, data("bag"), code=code).curve()
+    assert list(engine._kept.values())[-1].graph.deferred
+    assert [pytest.approx(found, rel=1e-4)] == run_by_fit(chosen, data("bag"), code=code).curve()
 
 
 def test_a_builders_regression_is_scaled_for_it(code, data):

@@ -1,4 +1,5 @@
 import math
+import weakref
 
 import numpy as np
 import pytest
@@ -90,6 +91,14 @@ def test_only_the_latest_graphs_are_kept(data, monkeypatch):
     for units in (2, 3, 2, 4):
         kit.run(kit.settings({"type": "mlp", "dense_units": units}, epochs=1), data())
     assert [kept.graph.model.weights[0].shape[1] for kept in engine._kept.values()] == [2, 4]
+
+
+def test_a_dropped_graph_frees_its_model(data, monkeypatch):
+    monkeypatch.setattr(engine, "KEPT_GRAPHS", 1)
+    kit.run(kit.settings({"type": "gru", "gru_size": 2}, epochs=1), data("tokens", 2))
+    (table,) = [weakref.ref(kept.graph.model.weights[0].value.handle) for kept in engine._kept.values()]
+    kit.run(kit.settings(epochs=1), data())
+    assert table() is None
 
 
 def test_the_best_epoch_gives_the_weights_and_patience_ends_the_trial(data):
@@ -219,3 +228,17 @@ def test_bfloat16_learns_and_keeps_float32_weights(kind, model, data):
     link = kit.run(kit.settings(model, precision="bfloat16", epochs=6, batch_size=4), data(kind, 2))
     assert link.curve()[-1]["train_accuracy"] > 0.9
     assert {array.dtype.name for array in state.read(link.ended.weights).weights} == {"float32"}
+
+
+def test_a_checkpoint_of_a_model_with_pretrained_vectors_predicts_with_the_best_weights(tmp_path):
+    prepared = Prepared(kit.prepare(tmp_path, "tokens", 2))
+    np.save(
+        tmp_path / "embeddings.npy", np.random.default_rng(0).normal(size=(kit.VOCABULARY, 3)).astype("f")
+    )
+    chosen = kit.settings({"type": "cnn", "filters": 4, "embeddings": "vectors.txt"}, epochs=9)
+    link = kit.run(
+        chosen, tmp_path, decide=lambda link: {0: "pause"} if 2 in link.waits else {}, supervised=True
+    )
+    predictions = restore(chosen, prepared.info, link.checkpoint).predict(prepared.x("validation"))
+    best = min(found["val_loss"] for found in link.curve())
+    assert scores.cross_entropy(predictions, prepared.y("validation")) == pytest.approx(best, rel=1e-5)

@@ -13,6 +13,7 @@ LAYERS = {
     "gru backwards": lambda: GRU(3, return_sequences=True, go_backwards=True),
     "bidirectional lstm": lambda: keras.layers.Bidirectional(LSTM(3, return_sequences=True)),
     "bidirectional gru": lambda: keras.layers.Bidirectional(GRU(3)),
+    "input dropout": lambda: LSTM(3, dropout=0.5),
     "not fusable": lambda: LSTM(3, activation="relu"),
 }
 # Padded on the right, full, with holes, padded on the left, a single step, and empty.
@@ -25,9 +26,12 @@ def test_packed_layer_gives_the_stock_outputs_and_gradients(name, mask):
     layer, x = LAYERS[name](), tf.random.stateless_normal((6, 5, 4), [1, 2])
 
     def results():
+        for part in layer._flatten_layers():
+            for generator in part._seed_generators:
+                generator.state.assign([1, 0])
         with tf.GradientTape() as tape:
             tape.watch(x)
-            outputs = layer(x, mask=None if mask is None else tf.constant(mask))
+            outputs = layer(x, training=True, mask=None if mask is None else tf.constant(mask))
             loss = tf.reduce_sum(outputs * tf.random.stateless_normal(outputs.shape, [3, 4]))
         return [outputs, *tape.gradient(loss, [x, *layer.trainable_weights])]
 

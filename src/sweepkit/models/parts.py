@@ -63,8 +63,10 @@ def _mask_after(layer: keras.Layer, x: Any, mask: Any) -> Any:
 
 
 def first_line(error: BaseException) -> str:
-    """Keras puts a line that names the layer, and bold type, before the message itself."""
+    """Keras puts a line that names the layer before the message itself, and TensorFlow a stack."""
     text = str(error).replace("\x1b[1m", "").replace("\x1b[0m", "")
+    if "[[{{node" in text:
+        text = text.partition("[[{{node")[0].strip().rpartition("\n")[2]
     lines = [line.strip() for line in text.splitlines()]
     return next((line for line in lines if line and not line.startswith("Exception encountered")), "")[:400]
 

@@ -1,10 +1,8 @@
 """Epochs, per-step logging, checkpoints and stopping, written once above every engine."""
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -156,7 +154,7 @@ class Loop:
         self.at = Position(epoch, earlier_seconds=done.earlier_seconds + done.seconds)
         timing = {"seconds": done.seconds, "examples_per_second": done.rows / done.training_seconds}
         results = zip(self.members, validated, sampled, strict=True)
-        scored = [(member, self._record(member, *outputs, timing)) for member, *outputs in results]
+        scored = [(member, self._record(member, first, second, timing)) for member, first, second in results]
         for member, found in scored:
             self._judge(member, found)
         self._obey(wait=self.supervised)
@@ -250,8 +248,9 @@ class Loop:
         self.engine.drop(self.members.index(member))
         self.members = [other for other in self.members if other is not member]
         best = member.best if how in ("complete", "pruned") else None
-        ended: Callable[..., Ended] = partial(Ended, member.trial, how, reason)
-        self.outbox.end(member.trial, lambda: ended(best and state.write(best)))
+        self.outbox.end(
+            member.trial, lambda: Ended(member.trial, how, reason, state.write(best) if best else None)
+        )
 
 
 def _constant(member: Member, outputs: Any, examples: Examples) -> Scores:

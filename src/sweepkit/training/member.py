@@ -1,6 +1,7 @@
 """One trial's own bookkeeping within a stack: its shuffle, rate, best epoch and reasons to stop."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -16,7 +17,7 @@ from sweepkit.training.learner import Learner
 from sweepkit.training.state import State
 from sweepkit.training.tally import Tally, summary
 
-SCHEDULES = {
+SCHEDULES: dict[str | None, Callable[[float], float]] = {
     None: lambda done: 1.0,
     "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
     "linear": lambda done: 1 - done,

@@ -19,10 +19,10 @@ def preload(backend: Backend | None) -> None:
         return
     os.environ["KERAS_BACKEND"] = backend
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-    other = "jax" if backend == "tensorflow" else "tensorflow"
+    others = ("jax", "scipy") if backend == "tensorflow" else ("tensorflow",)
     gc.disable()
     try:
-        with _hidden(*OPTIONAL, other), silenced():
+        with _hidden(*OPTIONAL, *others), silenced():
             import keras  # noqa: F401
     finally:
         # Frozen objects cost later collections nothing, and stay shared with forked workers.

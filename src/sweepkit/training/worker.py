@@ -25,7 +25,7 @@ class Worker:
         outbox = Outbox(link, [task.trial for task in job.tasks])
         printed = Printed(outbox)
         try:
-            with redirect_stdout(printed), redirect_stderr(printed):  # type: ignore[type-var]
+            with redirect_stdout(printed), redirect_stderr(printed):
                 running.run(job, outbox, partial(_fail, outbox))
         # A builder may call `sys.exit`.
         except (Exception, SystemExit) as error:

@@ -1,5 +1,6 @@
 """The tuned TensorFlow engine: a stack of one, in a traced graph that later trials of its shape use again."""
 
+import gc
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -106,6 +107,7 @@ def _graph(learner: Learner) -> Graph:
     if structure is None:
         # The user's code may draw from TensorFlow's own generators.
         tf.random.set_seed(learner.settings.seed % 2**31)
+        gc.collect()
         return Graph(learner, spec, dials=False, **options)
     key = (structure, spec, is_binary(learner), *options.values())
     if kept := _kept.pop(key, None):
@@ -118,6 +120,8 @@ def _graph(learner: Learner) -> Graph:
         len(_kept) >= KEPT_GRAPHS or sum(one.parameters for one in (kept, *_kept.values())) > KEPT_PARAMETERS
     ):
         del _kept[next(iter(_kept))]
+        # Python cannot see how much native memory hangs on a graph's cycles.
+        gc.collect()
     _kept[key] = kept
     return kept.graph
 

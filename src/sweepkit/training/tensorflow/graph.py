@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 from keras.src.trainers.trainer import model_supports_jit
+from tensorflow.python.framework.ops import gradient_registry
 
 from sweepkit.training.learner import Learner
 from sweepkit.training.tensorflow import adam, recurrent, reuse
@@ -113,11 +114,18 @@ class Graph:
 
 
 def _traced(function: Any, *specs: Any) -> Any:
-    return tf.function(function, autograph=False).get_concrete_function(*specs)
+    # TensorFlow registers each custom gradient for good, which would keep the graph and its weights alive.
+    registry = gradient_registry._registry
+    before = set(registry)
+    traced = tf.function(function, autograph=False).get_concrete_function(*specs)
+    for name in registry.keys() - before:
+        if name.startswith("CustomGradient"):
+            del registry[name]
+    return traced
 
 
 def _scalars(logs: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in logs.items():
         flat |= value if isinstance(value, dict) else {name: value}
     tensors = {name: tf.cast(value, tf.float32) for name, value in flat.items()}

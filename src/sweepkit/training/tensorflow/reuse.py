@@ -21,10 +21,18 @@ def structure(learner: Learner) -> str | None:
     config = [model.get_config(), model.get_compile_config() if learner.precompiled else train.optimizer]
     weights = None if learner.class_weights is None else learner.class_weights.tolist()
     task = [info.kind, info.task, info.input_shape, train.loss, learner.loss_weight, weights]
+    penalties = _penalties(model)
+    dials = [[_is_dial(layer) for layer in layers], [penalties.index(penalty) for penalty in penalties]]
     try:
-        return json.dumps([_without_dials(config), [_is_dial(layer) for layer in layers], task])
+        return json.dumps([_without_dials(config), dials, task])
     except TypeError:
         return None
+
+
+def _is_all_config(layer: keras.Layer) -> bool:
+    """A layer that adapts to data traces what it learned as constants."""
+    stock = _is_stock(type(layer).__module__)
+    return stock and type(layer) is not keras.layers.Lambda and not hasattr(layer, "adapt")
 
 
 def _is_stock(module: str) -> bool:
