@@ -14,9 +14,7 @@ def structure(learner: Learner) -> str | None:
     """Equal for learners that trace to the same graph. None with the user's code in it, which may do anything."""
     model, train, info = learner.model, learner.settings.train, learner.info
     layers = model._flatten_layers()
-    if not all(
-        _is_stock(type(layer).__module__) and type(layer) is not keras.layers.Lambda for layer in layers
-    ):
+    if not all(_is_all_config(layer) for layer in layers):
         return None
     config = [model.get_config(), model.get_compile_config() if learner.precompiled else train.optimizer]
     weights = None if learner.class_weights is None else learner.class_weights.tolist()
