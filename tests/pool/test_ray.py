@@ -59,7 +59,7 @@ def test_two_trials_share_a_gpu_each_with_its_cap_and_others_see_no_gpu(listener
 
 def test_a_scripts_upload_travels_and_is_sent_to_a_node_once(listener, tmp_path):
     (folder := tmp_path / "uploads" / "abc" / "code").mkdir(parents=True)
-    source = "report(1, size=os.path.getsize('in.txt'), away=float('uploads' not in os.getcwd()))"
+    source = "report(1, size=os.path.getsize('in.txt'), away=float('session' in os.getcwd()))"
     for number, content in enumerate(["first", "sent no more"], 1):
         (folder / "in.txt").write_text(content)
         listener.submit(replace(script_job(folder, number, source), needs=Needs(None, 1, number / 2)))

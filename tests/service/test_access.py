@@ -146,6 +146,7 @@ def test_no_path_in_a_spec_reaches_outside_the_data_folder(team):
             (good | {"target": way, "test": {"same_as": "data.target"}}, MODEL),
         ]:
             refusal(team, {"data": data, "model": model})
+        refusal(team, {"script": {"command": "python -V", "inputs": [way]}})
         refusal(team, {"data": good, "model": MODEL, "search": {"points": [{"data.source": way}]}})
     assert "relative" in refusal(team, {"data": "d", "model": MODEL}, paths={"d": str(secret)})
 

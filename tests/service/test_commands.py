@@ -92,15 +92,17 @@ def test_a_script_brings_its_modules_and_included_files_and_gets_no_secrets(team
     (tmp_path / "lib" / "train.py").write_text(
         "import json, os, helper\n"
         "assert 'SWEEP_TOKEN' not in os.environ\n"
-        "print(json.dumps({'epoch': 1, 'val_loss': helper.SCALE * float(open('in/loss.txt').read())}))"
+        "loss = helper.SCALE * float(open('in/loss.txt').read()) + len(open('../one').read())\n"
+        "print(json.dumps({'epoch': 1, 'val_loss': loss}))"
     )
+    (tmp_path / "one").write_text("1")
     (team.folder / "in").mkdir()
     (team.folder / "in" / "loss.txt").write_text("0.25")
     team.restart(LocalPool(team.ledger.home, 1))
     with running(team):
-        spec = team.spec(script="python ../lib/train.py")
-        result = team.sweep("submit", spec, "--include", team.folder / "in", "--wait", "--json")
-    assert json.loads(result.stdout)["trials"][0]["value"] == 0.5
+        spec = team.spec(script={"command": "python ../lib/train.py", "inputs": ["in"]})
+        result = team.sweep("submit", spec, "--include", tmp_path / "one", "--wait", "--json")
+    assert json.loads(result.stdout)["trials"][0]["value"] == 1.5
 
 
 def test_no_service_is_a_clear_error(team):

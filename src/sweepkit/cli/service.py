@@ -79,7 +79,7 @@ def submit(
         str | None, typer.Option(metavar="ZONE", help="For --at and --cron. Default: this machine's.")
     ] = None,
     include: Annotated[
-        list[Path] | None, typer.Option(exists=True, help="A file or folder that a script reads.")
+        list[Path] | None, typer.Option(exists=True, help="Another file or folder that your code reads.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -274,10 +274,10 @@ def _commands(review: Review) -> list[tuple[str, str]]:
     if failed := [trial for trial in review.trials if trial.state == "failed"]:
         commands.append((f"sweep logs {name} --trial {failed[0].number}", "why it failed"))
     if review.winner:
-        commands += [
-            (f"sweep report {name}", "the curves side by side"),
-            ("sweep ui", "MLflow and TensorBoard"),
-        ]
+        commands.append((f"sweep report {name}", "the curves side by side"))
+        # A service's sweep has an owner, and its charts are linked from the service's page.
+        if not review.sweep.owner:
+            commands.append(("sweep ui", "MLflow and TensorBoard"))
         if "data" in review.sweep.facts:
             commands.append((f"sweep predict {name} FILE", "use the winner"))
     width = max((len(command) for command, _ in commands), default=0)

@@ -83,6 +83,8 @@ def _on_server(written: str, data: Path | None) -> Path:
 
 def _data_paths(spec: Spec) -> Iterator[str]:
     for point in spec.examples:
+        if script := point.settings.script:
+            yield from script.inputs
         if data := point.settings.data:
             yield from (source.source for source in (data, *supplied(data).values()))
             yield from filter(None, [embeddings_file(point.settings)])

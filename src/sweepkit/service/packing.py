@@ -32,7 +32,7 @@ class Parcel:
 
 
 def pack(source: Path, overrides: Overrides = (), include: Sequence[Path] = ()) -> Parcel:
-    """`include` names more files and folders for a script, which finds them where they lie beside its spec."""
+    """`include` names more files and folders for the user's code. They keep their place relative to the spec."""
     written: list[str] = []
 
     def locate(path: str) -> str | None:
@@ -43,11 +43,12 @@ def pack(source: Path, overrides: Overrides = (), include: Sequence[Path] = ()) 
 
     spec = load_spec(source, overrides, locate=locate)
     try:
-        files, base = _code(spec, include)
-        paths = {
-            path: _add_data(files, path, (spec.folder / Path(path).expanduser()).resolve())
-            for path in written
-        }
+        if spec.examples[0].settings.script:
+            files, base = _code(spec, [*include, *(_input(spec, path) for path in written)])
+            paths = {path: os.path.normpath(f"{base}/{path}") for path in written}
+        else:
+            files, base = _code(spec, include)
+            paths = {path: _add_data(files, path, spec.folder / Path(path).expanduser()) for path in written}
         hashes = {name: file_digest(path) for name, path in files.items()}
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
@@ -87,17 +88,27 @@ def _code(spec: Spec, include: Sequence[Path]) -> tuple[dict[str, Path], str]:
         if code := code_of(spec, Path(store)):
             top = (spec.folder, *spec.folder.parents)[len(Path(code.base).parts)]
             sources = [top / path.relative_to(code.root) for path in code.root.rglob("*") if path.is_file()]
-    if include and not spec.examples[0].settings.script:
-        raise InputError("--include is for a script's files. A spec's own data and builder are sent anyway.")
+    if include and not code:
+        raise InputError("--include is for files that your code reads. A spec's own data is sent anyway.")
     for given in include:
-        path = given.absolute().parent.resolve() / given.name if given.is_symlink() else given.resolve()
+        path = Path(os.path.normpath(given.absolute()))
         sources += files_under(path) if path.is_dir() else [path]
     top = Path(os.path.commonpath([top, *(path.parent for path in sources)]))
     files = {f"code/{path.relative_to(top).as_posix()}": path for path in sources}
     return files, ("code" / spec.folder.relative_to(top)).as_posix()
 
 
+def _input(spec: Spec, written: str) -> Path:
+    if Path(written).expanduser().is_absolute():
+        raise InputError(
+            f"script.inputs: the script would not find an upload at {written}. Make the path relative to the "
+            f"spec, or write {ON_SERVER}PATH for a file in the service's data folder."
+        )
+    return spec.folder / written
+
+
 def _add_data(files: dict[str, Path], written: str, path: Path) -> str:
+    path = path.resolve()
     place = f"data/{digest(written)[:8]}/{path.name}"
     if path.is_dir():
         files.update({f"{place}/{file.relative_to(path).as_posix()}": file for file in files_under(path)})

@@ -36,7 +36,7 @@ _WORKERS = {"RAY_kill_child_processes_on_worker_exit": "false"}
 
 class RayPool:
     def __init__(self, address: str, uploads: Path | None = None, idle_seconds: float = IDLE_SECONDS) -> None:
-        """A script's own folder travels with its code if it lies under `uploads`."""
+        """The spec's own folder travels with its code if it lies under `uploads`."""
         _connect(address)
         self._uploads = uploads
         self._idle_seconds = idle_seconds

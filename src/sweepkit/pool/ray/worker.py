@@ -79,20 +79,19 @@ class RayWorker:
 
     def _moved(self, job: Job) -> Job:
         """The job with its folders on the node."""
-        data = job.data and self._ship("data", job.data, job)
+        data = job.data and self._ship(f"data/{job.data.name}", job.data, job)
         if code := job.code:
-            code = replace(code, root=self._ship("code", code.root, job))
-            if self._uploads and code.origin.is_relative_to(self._uploads) and not job.data:
-                upload = self._uploads / code.origin.relative_to(self._uploads).parts[0]
-                code = replace(
-                    code, origin=self._ship("upload", upload, job) / code.origin.relative_to(upload)
-                )
+            code = replace(code, root=self._ship(f"code/{code.root.name}", code.root, job))
+            if self._uploads and code.origin.is_relative_to(self._uploads):
+                # Only the part of the upload that holds the code and what it reads, and not the raw data.
+                parts = code.origin.relative_to(self._uploads).parts
+                moved = self._ship(f"uploads/{'-'.join(parts[:2])}", self._uploads.joinpath(*parts[:2]), job)
+                code = replace(code, origin=moved.joinpath(*parts[2:]))
         return replace(job, data=data, code=code)
 
-    def _ship(self, kind: str, folder: Path, job: Job) -> Path:
-        """These folders are named by their content, so a node is sent each only once."""
+    def _ship(self, name: str, folder: Path, job: Job) -> Path:
+        """The name stands for the content, so a node is sent each folder only once."""
         assert self.place
-        name = f"{kind}/{folder.name}"
         if name not in self._sent:
             while (lacking := self._call("lacks", name)) is None:
                 self._deliver(self, Progress(job.tasks[0].trial))
