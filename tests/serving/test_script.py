@@ -175,7 +175,10 @@ def test_ending_a_trial_ends_all_its_processes(project, options, state):
 def test_a_silent_script_shows_life_until_its_timeout(project):
     link = run_source(project, "import time; time.sleep(100)", timeout=1.5)
     assert link.of(Progress)
-    assert (link.ended.state, link.ended.reason) == ("failed", "timed out: still running after 1.5 s (script.timeout)")
+    assert (link.ended.state, link.ended.reason) == (
+        "failed",
+        "timed out: still running after 1.5 s (script.timeout)",
+    )
 
 
 def test_killing_the_worker_ends_all_its_processes(project, pytestconfig):

@@ -84,7 +84,9 @@ def export(
 
     ledger, output = results(), output.expanduser()
     if register is not None and ledger.remote and not os.environ.get("MLFLOW_TRACKING_URI"):
-        raise InputError("--register needs MLFLOW_TRACKING_URI: the service's MLflow, as this machine reaches it.")
+        raise InputError(
+            "--register needs MLFLOW_TRACKING_URI: the service's MLflow, as this machine reaches it."
+        )
     sweep = ledger.find(name)
     chosen, predictor = _from_sweep(ledger, sweep, trial, ensemble)
     files = write_export(output, sweep, chosen, predictor)
