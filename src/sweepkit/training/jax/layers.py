@@ -79,7 +79,7 @@ def _pool(x: Any) -> Any:
 
 
 def _convolution(padding: str, x: Any, kernel: Any) -> Any:
-    """As a product of patches, which `vmap` batches. A convolution it would turn into a slow grouped one."""
+    """As a product of patches, which `vmap` turns into one batched product and not a grouped convolution."""
     *window, _, filters = kernel.shape
     if padding == "same":
         x = jnp.pad(x, [(0, 0), *(((side - 1) // 2, side // 2) for side in window), (0, 0)])

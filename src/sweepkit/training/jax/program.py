@@ -8,12 +8,9 @@ import jax.numpy as jnp
 
 from sweepkit.spec.settings import Family
 from sweepkit.training.jax import layers
-from sweepkit.training.jax.devices import on_gpu
 from sweepkit.training.jax.recent import Recent
 from sweepkit.training.jax.resident import Rows
 from sweepkit.training.learner import Learner
-
-GPU_OPTIONS = {"xla_gpu_enable_triton_gemm": False, "xla_gpu_autotune_level": 0}
 
 Values = dict[str, Any]
 """By name. Outside a single member's step, each array's first axis is over the members."""
@@ -45,9 +42,8 @@ class Program:
         self.names = [name for group in self._groups for name in group]
         self.weights = [names[id(weight)] for weight in model.weights]
         self._rate = None if learner.precompiled else names[id(model.optimizer.learning_rate)]
-        options = GPU_OPTIONS if on_gpu() else None
-        self.train = jax.jit(self._train, donate_argnums=0, compiler_options=options)
-        self.score = jax.jit(self._score, compiler_options=options)
+        self.train = jax.jit(self._train, donate_argnums=0)
+        self.score = jax.jit(self._score)
 
     def _train(
         self, state: Values, knobs: Values, rates: Any, data: Rows, block: Block
