@@ -44,7 +44,7 @@ def test_only_settings_that_shape_the_arrays_are_in_the_key(texts, arrays):
     assert key(arrays) == key(arrays, model="cnn", augment={"flip": True})
     changes = [
         {}, {"ngrams": 2}, {"model": "lstm"}, {"model": "lstm", "max_length": 7}, {"split_seed": 1},
-        {"train_size": 1}, {"train_size": 1.0}, {"validation": 5}, {"test": texts}, {"stopwords": True},
+        {"train_size": 2}, {"train_size": 0.5}, {"validation": 5}, {"test": texts}, {"stopwords": True},
     ]  # fmt: skip
     assert len({key(texts, **change) for change in changes}) == len(changes)
 

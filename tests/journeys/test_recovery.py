@@ -44,11 +44,12 @@ def test_a_stop_keeps_every_epoch_and_a_kill_goes_on_from_the_last_checkpoint(tm
         return next((trial for sweep in ledger.sweeps() for trial in ledger.trials(sweep.id)), None)
 
     kept = []
-    for stop in (signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
+    for attempt, stop in enumerate((signal.SIGINT, signal.SIGKILL, signal.SIGTERM), 1):
         run = command.start(tmp_path, "run", "long.yaml")
+        eventually(lambda attempt=attempt: (found := trial()) and found.attempts == attempt)
         if stop == signal.SIGKILL:
             eventually(lambda kept=kept: trial().covered > len(kept))
-        eventually(lambda kept=kept: (found := trial()) and len(found.history) > len(kept) + 1)
+        eventually(lambda kept=kept: len(trial().history) > len(kept) + 1)
         run.send_signal(stop)
         _, errors = run.communicate()
         eventually(lambda: not command.processes(tmp_path))
