@@ -9,12 +9,12 @@ RUN apt-get update \
 
 ARG EXTRAS=ray,service,jax
 ARG MORE=
-COPY pyproject.toml README.md /opt/sweepkit/
+COPY pyproject.toml constraints.txt README.md /opt/sweepkit/
 COPY src /opt/sweepkit/src
 COPY sweeps /opt/sweepkit/sweeps
 COPY models /opt/sweepkit/models
 # Add here whatever the team's builders and scripts import.
-RUN pip install --no-cache-dir "/opt/sweepkit[$EXTRAS]" $MORE
+RUN pip install --no-cache-dir --constraint /opt/sweepkit/constraints.txt "/opt/sweepkit[$EXTRAS]" $MORE
 
 USER sweep
 WORKDIR /home/sweep

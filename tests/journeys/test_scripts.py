@@ -37,6 +37,17 @@ def test_a_script_gets_its_secrets_finishes_its_saving_and_reruns_on_new_inputs(
     assert (again["revision"], min(trial["value"] for trial in again["trials"]) > 3) == (2, True)
 
 
+def test_a_file_that_the_command_names_is_an_input_unless_the_trials_write_it(tmp_path):
+    spec = "script: python train.py 1 --data=in.csv --out saved.txt"
+    for name, text in {"train.py": SCRIPT, "s.yaml": spec, "in.csv": "", "saved.txt": "from before"}.items():
+        (tmp_path / name).write_text(text)
+    assert [command.sweep_json(tmp_path, "run", "s.yaml")["revision"] for _ in range(2)] == [1, 1]
+    (tmp_path / "in.csv").write_text("a,b")
+    again = command.sweep(tmp_path, "run", "s.yaml", "--json")
+    assert "changed: in.csv has changed" in again.stderr
+    assert json.loads(again.stdout)["trials"][0]["value"] == 4
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

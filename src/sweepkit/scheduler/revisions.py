@@ -16,6 +16,7 @@ from sweepkit.credentials import redact_all
 from sweepkit.files import digest
 from sweepkit.ledger.records import Sweep, Trial
 from sweepkit.ledger.store import Ledger
+from sweepkit.scheduler.named_files import named_files, unchanged
 from sweepkit.scheduler.plan import Plan
 from sweepkit.scheduler.resources import Allotment
 from sweepkit.spec.overrides import flattened
@@ -39,7 +40,7 @@ def open_sweep(
     """The caller holds the sweep's lock. `fresh` continues and reuses nothing; `retry` reopens failed trials."""
     spec = plan.spec
     latest = next(reversed(ledger.sweeps(owner, spec.name)), None)
-    if latest and latest.fingerprint == plan.fingerprint and not fresh:
+    if latest and latest.fingerprint == plan.fingerprint and _inputs_stand(latest, spec) and not fresh:
         sweep = latest
         other_resources = sweep.spec.get("resources") != spec.document.get("resources")
         if (retry or other_resources) and ledger.tally()[sweep.id]["failed"]:
@@ -73,6 +74,11 @@ def mlflow_uri(spec: Spec) -> str | None:
     return spec.tracking.mlflow or os.environ.get("MLFLOW_TRACKING_URI") or None
 
 
+def _inputs_stand(sweep: Sweep, spec: Spec) -> bool:
+    files = sweep.facts.get("named_files", {})
+    return bool(unchanged(files, spec.folder) == files)
+
+
 def _facts(plan: Plan) -> dict[str, Any]:
     spec, code = plan.spec, plan.code
     versions = {"python": platform.python_version()}
@@ -81,6 +87,8 @@ def _facts(plan: Plan) -> dict[str, Any]:
             versions[package] = importlib.metadata.version(package)
     facts: dict[str, Any] = {"sampler": spec.sampler, "pruner": spec.pruner, "versions": versions}
     facts |= {"sources": plan.sources, "searched": digest(spec.space.describe())}
+    if files := named_files(spec):
+        facts["named_files"] = files
     if plan.data:
         facts["data"] = asdict(plan.data[0])
     if code:
@@ -97,6 +105,8 @@ def _changes(before: Sweep, after: Sweep, spec: Spec) -> list[str]:
     changes = [f"{name}: {show(old, name)} -> {show(new, name)}" for name in names]
     if before.facts.get("sources") != after.facts.get("sources"):
         changes.append("the data has changed")
+    files = before.facts.get("named_files", {})
+    changes += [f"{name} has changed" for name in files.keys() - unchanged(files, spec.folder).keys()]
     if before.facts.get("code", {}).get("fingerprint") != after.facts.get("code", {}).get("fingerprint"):
         changes.append("the code has changed")
     return changes
@@ -109,7 +119,8 @@ class Inheritance:
         self._spec = spec
         self._sweep = sweep
         others = [] if sweep.facts["fresh"] else ledger.sweeps(sweep.owner, sweep.name)
-        self._earlier = [(one, ledger.trials(one.id)) for one in others if one.revision < sweep.revision]
+        earlier = [one for one in others if one.revision < sweep.revision and _inputs_stand(one, spec)]
+        self._earlier = [(one, ledger.trials(one.id)) for one in earlier]
         self._model: tuple[Sweep, list[Trial]] | None = None
         if model := sweep.facts["start_with"] and ledger.sweep(sweep.facts["start_with"]):
             self._model = model, ledger.trials(model.id)

@@ -22,6 +22,7 @@ from sweepkit.scheduler.feed import Feed
 from sweepkit.scheduler.finale import Finale
 from sweepkit.scheduler.intake import Intake, stored
 from sweepkit.scheduler.loop import Assignment
+from sweepkit.scheduler.named_files import unchanged
 from sweepkit.scheduler.plan import Plan
 from sweepkit.scheduler.resources import Allotment
 from sweepkit.scheduler.revisions import Inheritance
@@ -103,6 +104,7 @@ class SweepRun:
     def close(self, unless_over: SweepState = "interrupted") -> None:
         """Call once the scheduler has let go of its jobs."""
         self.feed.close()
+        self._forget_outputs()
         if not self.over:
             self._end(unless_over)
         self.book.commit()
@@ -115,6 +117,10 @@ class SweepRun:
                 return
             trial.settings = today
             self.book.touch(trial)
+
+    def _forget_outputs(self) -> None:
+        if files := self.sweep.facts.get("named_files"):
+            self.sweep.facts["named_files"] = unchanged(files, self._plan.spec.folder)
 
     def _requeue_unfinished(self) -> None:
         """Failures get another chance only after a sweep that broke: the cause may have been mended."""
@@ -252,6 +258,7 @@ class SweepRun:
     ) -> None:
         self.book.end(trial, state, reason, weights)
         self._intake.finish(trial)
+        self._forget_outputs()
         self._on_target |= self._meets_target(trial)
         running = (self.book.trials[task.trial] for attempt in self.attempts for task in attempt.job.tasks)
         if error := self._failures.common_error(trial, running):

@@ -293,7 +293,7 @@ class Script(Section):
     params: dict[str, Any] = {}
     """The values for `{name}`. A list is always a choice."""
     inputs: Annotated[OneOrMore[str], Fixed()] = []
-    """Data and configuration files, or folders, that it reads. A change to one starts a revision."""
+    """Folders that it reads, and files that the command does not name. A change to one starts a revision."""
     timeout: OrOff[Seconds] = None
     """Fail a trial that runs for longer."""
 

@@ -14,5 +14,5 @@ QUIET = {
 }
 
 if importlib.util.find_spec("ray") is None:
-    raise InputError('A cluster needs Ray. Install it with `pip install "sweepkit[ray]"`.')
+    raise InputError('A cluster needs Ray. In the clone of sweepkit: `pip install ".[ray]"`.')
 os.environ.update(QUIET)
