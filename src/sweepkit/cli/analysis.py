@@ -46,7 +46,7 @@ def show(
     ] = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="How many trials the table lists.")] = 20,
 ) -> None:
-    """Show a sweep's ranking, what its curves mean and what to try next."""
+    """Show a sweep's ranking, its verdicts and what to try next."""
     from sweepkit.analysis import summary
     from sweepkit.analysis.spreadsheet import write_csv
     from sweepkit.cli import views

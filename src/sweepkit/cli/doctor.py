@@ -25,7 +25,7 @@ Finding = tuple[str, str, bool]
 
 
 def doctor() -> None:
-    """Report the cores, cards and backends, and train briefly on each."""
+    """List the cores, cards and backends, and try each."""
     healthy = True
     for subject, text, good in _findings():
         print(f"{'ok' if good else 'FAULT':<6}{subject:<12}{redact(text)}", flush=True)

@@ -21,7 +21,7 @@ _STYLES = {"running": "green", "failed": "red", "complete": "", "cancelled": "di
 
 
 def queue(as_json: AsJson = False) -> None:
-    """Show the service's sweeps: what runs, what waits and why, and what ended last."""
+    """Show what runs on the service, and what waits and why."""
     from sweepkit.cli.views import plain
     from sweepkit.service.messages import QueueEntry
 
@@ -77,7 +77,7 @@ def pause(name: Queued) -> None:
 
 
 def resume(name: Queued) -> None:
-    """Let a paused, cancelled or failed sweep go on, or a paused schedule."""
+    """Let a stopped sweep, or a paused schedule, go on."""
     _steer(name, "resume")
 
 

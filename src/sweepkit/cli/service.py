@@ -39,7 +39,7 @@ def serve(
         str | None, typer.Option(envvar="SWEEP_TENSORBOARD_URL", help="For the page's links.")
     ] = None,
 ) -> None:
-    """Run a team's sweeps on one pool, behind an HTTP API and a live page."""
+    """Run a team's sweeps on one pool, behind an HTTP API."""
     from sweepkit.home import Home
     from sweepkit.service import server
     from sweepkit.service.options import MEGABYTE, Options
@@ -83,7 +83,7 @@ def submit(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Send a spec, with its code and data, to the service at SWEEP_SERVER."""
+    """Send a spec, with its code and data, to SWEEP_SERVER."""
     from sweepkit.service.client import Client
     from sweepkit.service.packing import pack, send
 

@@ -38,7 +38,7 @@ def predict(
     trial: Number = None,
     ensemble: Ensemble = 1,
 ) -> None:
-    """Answer for new rows with a sweep's winner, or with its best model so far."""
+    """Answer for new rows with a sweep's best model."""
     from sweepkit.serving import rows
 
     if not inputs and not text:
@@ -77,7 +77,7 @@ def export(
         str | None, typer.Option(metavar="NAME", help="Also add it to MLflow's registry under this name.")
     ] = None,
 ) -> None:
-    """Write the winner as a Keras file, with its encoder and a spec that trains it again."""
+    """Write the winner as a Keras file, with its encoder and spec."""
     import shlex
 
     from sweepkit.serving.export import write_export
@@ -108,7 +108,7 @@ def import_wandb(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")
     ] = None,
 ) -> None:
-    """Turn a Weights & Biases sweep file into a spec, and name what could not be carried over."""
+    """Turn a Weights & Biases sweep file into a spec."""
     from sweepkit.wandb import convert
 
     spec, notes = convert(file)

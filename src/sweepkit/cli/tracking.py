@@ -20,7 +20,7 @@ _SYNC_PATIENCE = 30
 def ui(
     name: Annotated[str | None, typer.Argument(help="The sweep to open on; by default the latest.")] = None,
 ) -> None:
-    """Serve MLflow and TensorBoard on this machine, and print links to the top trials' curves."""
+    """Serve MLflow and TensorBoard, with links to the best curves."""
     from sweepkit.tracking import servers
     from sweepkit.tracking.mirroring import Mirroring
     from sweepkit.tracking.mlflow.address import address, embedded_uri

@@ -193,8 +193,9 @@ def _trial_table(review: Review, limit: int, width: int) -> Table:
         finished = [t for t in finished if t.number in leaders or t.number not in review.places]
     shown = (running + finished)[:limit]
     first = Column("trial", [_mark(review, trial) + str(trial.number) for trial in shown])
-    results = _result_columns(review, shown)
-    for gutter in (2, 1):
+    every = _result_columns(review, shown)
+    # The verdict sums up the gap, so that column gives way before a parameter does.
+    for gutter, results in ((2, every), (1, every), (1, [one for one in every if one.header != "gap"])):
         room = width - first.width - sum(column.width + gutter for column in results)
         settings, left_out = _fit(_setting_columns(review, shown), room, gutter)
         if not left_out:
