@@ -121,12 +121,13 @@ def test_the_live_table_has_running_trials_first():
 
 
 @pytest.mark.parametrize("width", [60, 80, 120])
-def test_parameters_give_way_before_scores_do(width):
+def test_the_gap_and_then_parameters_give_way_before_scores_do(width):
     sweep, trials = sweeps.sampled(36)
     text = printed(lambda console: views.print_summary(console, sweep, trials), width)
     table = words(text.split("Winner")[0])
     assert table[5][:3] == ["*", "33", "0.579"]
-    assert table[5][-5:] == ["0.0505", "11/12", "-0.0011", "good", "fit"]
+    scores = ["0.0505", "11/12", *["-0.0011"] * (width >= 80), "good", "fit"]
+    assert table[5][-len(scores) :] == scores
     assert ("No room for" in text) == (width < 80)
 
 
