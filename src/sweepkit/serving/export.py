@@ -24,7 +24,7 @@ from sweepkit.serving.kept import Kept
 from sweepkit.serving.predictor import Member, Predictor
 from sweepkit.serving.trial_spec import trial_spec
 from sweepkit.spec.settings import Backend, Builder, Settings
-from sweepkit.training.startup import silenced
+from sweepkit.training.startup import importing, silenced
 
 FORMAT = 1
 MANIFEST = "export.json"
@@ -143,7 +143,7 @@ def _inside(folder: Path, name: str) -> Path | None:
 
 
 def _load_member(root: Path, entry: dict[str, Any]) -> Member:
-    with silenced():
+    with importing():
         import keras
 
     from sweepkit.training.learner import Learner

@@ -20,14 +20,11 @@ def preload(backend: Backend | None) -> None:
     os.environ["KERAS_BACKEND"] = backend
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     others = ("jax", "scipy") if backend == "tensorflow" else ("tensorflow",)
-    gc.disable()
-    try:
-        with _hidden(*OPTIONAL, *others), silenced():
-            import keras  # noqa: F401
-    finally:
+    with importing(), _hidden(*OPTIONAL, *others):
+        import keras  # noqa: F401
+
         # Frozen objects cost later collections nothing, and stay shared with forked workers.
         gc.freeze()
-        gc.enable()
 
 
 def configure(needs: Needs) -> None:
@@ -42,6 +39,19 @@ def configure(needs: Needs) -> None:
         from sweepkit.training.jax.devices import configure as configure_jax
 
         configure_jax(needs)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """A framework's import makes a great many objects and no garbage, so collecting meanwhile is wasted."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with silenced():
+            yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @contextmanager
