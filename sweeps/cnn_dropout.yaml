@@ -1,6 +1,7 @@
 # Does dropout stop a small convolutional network from overfitting?
 data:
   source: mnist_sample        # 6,000 digits that ship with sweepkit; `mnist` has all 60,000
+  validation: 0.3
 model:
   type: cnn
   filters: [16]               # one block of one convolution; [[16], [32]] would try two
@@ -11,6 +12,6 @@ model:
 train:
   epochs: 20
   batch_size: 32
-  learning_rate: 2e-3
+  learning_rate: 3e-3
 search:
   objective: val_loss

@@ -72,7 +72,7 @@ def _scores(review: Review, winner: Trial) -> list[str]:
 
 
 def mean(standing: Standing) -> str:
-    return number(standing.mean) + ("" if standing.margin is None else f" ± {number(standing.margin)}")
+    return number(standing.mean) + ("" if standing.margin is None else f" ± {wording.gap(standing.margin)}")
 
 
 def _ties(review: Review, winner: Trial) -> str:

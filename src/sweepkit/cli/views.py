@@ -76,7 +76,7 @@ def trial_line(sweep: Sweep, trial: Trial) -> str:
     parts: list[str] = [trial.state]
     if trial.value is not None and trial.state in ("complete", "pruned"):
         parts.append(f"{sweep.objective} {number(trial.value)} at epoch {trial.best_epoch}")
-    if kind != trial.state:
+    if kind != trial.state and not (trial.reason or "").startswith(verdict):
         parts.append(verdict)
     outcome = "; ".join(filter(None, [", ".join(parts), trial.reason]))
     described = wording.describe(trial)
