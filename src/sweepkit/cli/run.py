@@ -53,7 +53,7 @@ def run(
 
 def conclude(sweep: "Sweep", trials: "list[Trial]", as_json: bool) -> None:
     """Print how a sweep ended, and exit accordingly."""
-    from sweepkit.analysis import summary
+    from sweepkit.analysis import summary, wording
     from sweepkit.cli import views
 
     if as_json:
@@ -61,7 +61,7 @@ def conclude(sweep: "Sweep", trials: "list[Trial]", as_json: bool) -> None:
     if sweep.state == "interrupted":
         done = sum(trial.finished is not None for trial in trials)
         print(
-            f"Stopped, with {done:,} trials done and the rest saved. The same command goes on.",
+            f"Stopped, with {wording.count(done, 'trial')} done and the rest saved. The same command goes on.",
             file=sys.stderr,
         )
         raise typer.Exit(INTERRUPTED)
