@@ -8,7 +8,7 @@ from keras.src.trainers.trainer import model_supports_jit
 from tensorflow.python.framework.ops import gradient_registry
 
 from sweepkit.training.learner import Learner
-from sweepkit.training.tensorflow import adam, recurrent, reuse
+from sweepkit.training.tensorflow import adam, pooling, recurrent, reuse
 from sweepkit.training.tensorflow.entry import Cells, Entry, table_layer
 
 
@@ -35,6 +35,8 @@ class Graph:
         if not gpu:
             for layer in self.model._flatten_layers():
                 recurrent.fuse(layer)
+            if not learner.own_steps:
+                pooling.pool_first(self.model)
         y = tf.TensorSpec([None], tf.float32 if learner.info.task == "regression" else tf.int32)
         rows, size = tf.TensorSpec([None], tf.int32), tf.TensorSpec([], tf.int32)
         self.train = _traced(self._steps, spec, y, rows, size, tf.TensorSpec([None, 8]))
