@@ -1,10 +1,8 @@
 """The manual's specs, commands and links are real."""
 
 import re
-import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import typer
@@ -14,16 +12,10 @@ from sweepkit.cli import app
 from sweepkit.errors import InputError
 from sweepkit.spec.load import load_spec
 from sweepkit.spec.reader import parse_yaml
+from tests.manual import ROOT, blocks, commands
 
-ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def blocks(page, *languages):
-    return re.findall(
-        rf"^```(?:{'|'.join(languages)})\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE
-    )
 
 
 def mistakes(source):
@@ -60,10 +52,8 @@ def test_the_studies_are_valid(path):
 @each_page
 def test_commands_in_the_manual_parse(page):
     group = typer.main.get_command(app)
-    for text in blocks(page, "console", "sh", "bash"):
-        for line in re.findall(r"^(?:\$ )?sweep (.*)", text.replace("\\\n", " "), re.MULTILINE):
-            name, *words = shlex.split(re.split(r" [>|&]", line)[0], comments=True)
-            assert group.commands[name].make_context(name, words).command.name == name, line
+    for name, *words in commands(page):
+        assert group.commands[name].make_context(name, words).command.name == name
 
 
 def test_the_python_example_runs(tmp_path):

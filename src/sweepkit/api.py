@@ -90,8 +90,8 @@ def run(
 
 def results(name: str, *, home: str | Path | None = None) -> Result:
     """Read a sweep from the ledger, whether or not it has ended."""
-    from sweepkit.ledger.reading import Reading
+    from sweepkit.ledger.view import LedgerView
 
-    with closing(Reading(Home.find(home))) as ledger:
+    with closing(LedgerView(Home.find(home))) as ledger:
         sweep = ledger.find(name)
         return Result(sweep, ledger.trials(sweep.id))

@@ -33,6 +33,11 @@ class Code:
     def folder(self) -> Path:
         return self.root / self.base
 
+    @property
+    def top(self) -> Path:
+        """The real folder that `root` is a copy from."""
+        return (self.origin, *self.origin.parents)[len(Path(self.base).parts)]
+
 
 @dataclass(frozen=True)
 class Task:

@@ -10,10 +10,12 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
+from sweepkit.phrases import suggestion
 from sweepkit.spec.command import PLACEHOLDER
 from sweepkit.spec.fields import Mistake
-from sweepkit.spec.problems import Problems, suggestion
+from sweepkit.spec.problems import Problems
 from sweepkit.spec.reader import Place, read_yaml
+from sweepkit.spec.sections import as_name
 from sweepkit.spec.spec import DEFAULT_TRIALS
 
 SAMPLERS = {"grid": "grid", "random": "random", "bayes": "tpe", "custom": "tpe"}
@@ -72,7 +74,7 @@ class _Importer:
             elif key not in (*CARRIED, *LABELS):
                 self.notes.append(f"`{key}` is not a W&B key, so W&B does not act on it either.")
         params = self._group(sweep.get("parameters"), ("parameters",))
-        name = re.sub(r"^\W|[^\w .+-]", "_", str(sweep.get("name") or ""))[:100]
+        name = as_name(str(sweep.get("name") or ""))
         return {
             **({"name": name} if name else {}),
             "script": {"command": " ".join(map(_quoted, self._command(params))), "params": params},

@@ -25,6 +25,7 @@ def check(kind, classes=(0, 4), source="a.csv", **options):
             {"classes": (), "objective": "val_accuracy"},
             "val_accuracy, which is not a score for regression",
         ),
+        ("features", {"objective": "train_mae"}, "train_mae, which is not a score for classification"),
         ("features", {"train": {"metrics": "rmse"}}, "rmse, which is not a score for classification"),
         ("bag", {"train": {"class_weight": {"1": 2}}}, "names 1, but the labels are 0, 4"),
         ("features", {"classes": (), "train": {"class_weight": "balanced"}}, "the task is regression"),

@@ -57,10 +57,8 @@ def test_a_section_gives_its_layers(section, info, expected, parameters):
     [
         ({"type": "cnn", "blocks": 4}, PICTURES, "nothing is left to pool in block 4"),
         (listed(("MaxPooling2D", {"pool_size": 2, "repeat": 5})), PICTURES, "MaxPooling2D .* does not fit"),
-        ({"type": "lstm"}, PICTURES, "lstm cannot read pictures"),
-        ({"type": "cnn"}, PRICES, "cnn cannot read a table"),
-        (listed(("conv2d", {})), PICTURES, "no layer 'conv2d'; did you mean 'Conv2D'"),
-        (listed(("Dense", {"unit": 3})), PRICES, "no argument 'unit'; did you mean 'units'"),
+        (listed(("conv2d", {})), PICTURES, "no layer 'conv2d'. Did you mean `Conv2D`"),
+        (listed(("Dense", {"unit": 3})), PRICES, "no argument 'unit'. Did you mean `units`"),
         (listed(("Dense", {})), PRICES, "Dense: .*units"),
         (listed(("Dropout", {"rate": 2})), PRICES, "Dropout: .*rate"),
         (listed(("LSTM", {"units": 2})), PRICES, r"does not fit its input of shape \(4,\)"),

@@ -2,7 +2,7 @@
 
 import time
 
-from sweepkit.code import capture
+from sweepkit.code.copies import capture
 from sweepkit.jobs import Job, Needs, Task
 from sweepkit.spec.settings import Script, Settings
 

@@ -4,7 +4,7 @@ import pytest
 
 from sweepkit.errors import SweepError
 from sweepkit.jobs import Ended, EpochDone
-from sweepkit.ledger.reading import Reading
+from sweepkit.ledger.view import LedgerView
 from sweepkit.pool.base import Lost
 from sweepkit.pool.devices import Gpu, Hardware
 from tests.scheduler.driver import Driver
@@ -168,7 +168,7 @@ def test_a_killed_sweep_is_not_shown_as_running(ledger):
     driver = Driver(ledger, GRID)
     driver.until(lambda: driver.pool.submitted).run.book.commit()
     with ledger.home.sweep_lock("", "s"):
-        assert Reading(ledger.home).find("s").state == "running"
-    reading = Reading(ledger.home)
+        assert LedgerView(ledger.home).find("s").state == "running"
+    reading = LedgerView(ledger.home)
     assert reading.find("s").state == "interrupted"
     assert {trial.state for trial in reading.trials(driver.sweep.id)} == {"queued"}

@@ -105,7 +105,7 @@ class Team:
         self.until(lambda: not any(entry.active for entry in self.service.board.queue()))
 
     def entry(self, owner="ana", name="s"):
-        return self.service.board.standing((owner, name)).run
+        return self.service.board.status((owner, name)).run
 
     @property
     def holders(self):

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from sweepkit.code import capture, copy_of, git_commit
+from sweepkit.code.copies import capture, copy_of, git_commit
 from sweepkit.errors import InputError
 from tests.serving.project import write
 

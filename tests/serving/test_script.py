@@ -9,7 +9,7 @@ from textwrap import dedent
 import psutil
 import pytest
 
-from sweepkit.code import capture
+from sweepkit.code.copies import capture
 from sweepkit.jobs import Ended, EpochDone, Job, Needs, Output, Progress, Task
 from sweepkit.spec.command import filled, unknown_names
 from sweepkit.spec.settings import Script, Settings

@@ -1,6 +1,6 @@
 import pytest
 
-from sweepkit.training import loop, running
+from sweepkit.training import job, loop
 from sweepkit.training.reference import FitEngine
 from tests.training import kit
 
@@ -21,7 +21,7 @@ def data(tmp_path_factory):
 def run_by_fit(monkeypatch):
     def run(*arguments, **options):
         with monkeypatch.context() as patch:
-            patch.setattr(running, "open_engine", lambda learners: FitEngine(*learners))
+            patch.setattr(job, "open_engine", lambda learners: FitEngine(*learners))
             patch.setattr(loop, "CHUNK_SECONDS", 1e3)
             return kit.run(*arguments, **options)
 

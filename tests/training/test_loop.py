@@ -1,3 +1,4 @@
+import json
 import math
 import weakref
 
@@ -188,7 +189,6 @@ def test_a_supervised_trial_waits_after_each_epoch_but_the_last(data):
         ({"optimizer": "sgd", "learning_rate": 1e30}, "diverged", "not finite"),
         ({"timeout": 1e-6}, "failed", "timed out"),
         ({"loss": "mystery"}, "invalid", "no loss 'mystery'"),
-        ({"class_weight": {"dog": 2}}, "invalid", "ant, bee, cat"),
         ({"objective": "val_wit"}, "failed", "val_wit is not among"),
         ({"learning_rate": 1e-9, "epochs": 12, "stop_stuck": True}, "pruned", "not learning: after 3 epochs"),
     ],
@@ -242,3 +242,12 @@ def test_a_checkpoint_of_a_model_with_pretrained_vectors_predicts_with_the_best_
     predictions = restore(chosen, prepared.info, link.checkpoint).predict(prepared.x("validation"))
     best = min(found["val_loss"] for found in link.curve())
     assert scores.cross_entropy(predictions, prepared.y("validation")) == pytest.approx(best, rel=1e-5)
+
+
+def test_a_class_weight_finds_its_label_however_that_is_spelled(tmp_path):
+    folder = kit.prepare(tmp_path)
+    expected = kit.run(kit.settings(class_weight={"bee": 9}), folder).curve()
+    info = json.loads((folder / "info.json").read_text())
+    (folder / "info.json").write_text(json.dumps({**info, "classes": [0.0, 1.0, 2.0]}))
+    assert kit.run(kit.settings(class_weight={"1": 9}), folder).curve() == expected
+    assert kit.run(kit.settings(), folder).curve() != expected

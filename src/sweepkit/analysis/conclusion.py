@@ -9,8 +9,9 @@ from sweepkit.analysis.advice import advice
 from sweepkit.analysis.effects import POINTS, Effect, effects
 from sweepkit.analysis.ranking import LEVEL, Standing, Tier, measure, sign
 from sweepkit.analysis.review import Review
-from sweepkit.analysis.wording import count, listing, number, trial_numbers
+from sweepkit.analysis.wording import listing, number, trial_numbers
 from sweepkit.ledger.records import Trial
+from sweepkit.phrases import counted
 
 TROUBLES = {
     "still_improving": "Still improving at the last epoch",
@@ -65,7 +66,7 @@ def _scores(review: Review, winner: Trial) -> list[str]:
     if (baseline := winner.facts.get("baseline", {}).get(name)) is not None:
         line += f" (baseline {number(baseline)})"
     if standing and (standing.margin is not None or standing.tier == Tier.FINALIST):
-        seeds = count(len(standing.values), "fresh seed" if standing.trials[0].confirms else "seed")
+        seeds = counted(len(standing.values), "fresh seed" if standing.trials[0].confirms else "seed")
         line += f"; its setting averages {mean(standing)} over {seeds}"
     test = wording.scores(sweep.test or {})
     return [f"{line}.", f"Test: {test}." if test else ""]
@@ -81,7 +82,7 @@ def _ties(review: Review, winner: Trial) -> str:
     if tied:
         return f"Cannot be told apart from it (at the {LEVEL:.0%} level): {listing(tied, 4)}."
     if compared:
-        others = count(
+        others = counted(
             len(compared), "other finalist" if compared[0].tier == Tier.FINALIST else "other setting"
         )
         return f"It beats the {others} by more than luck (at the {LEVEL:.0%} level)."
@@ -137,7 +138,7 @@ def _overfitting(review: Review) -> str:
         return f"Overfitted: {listing([f'trial {n} from epoch {onset}' for n, onset in onsets.items()])}."
     first, last = min(onsets.values()), max(onsets.values())
     when = f"{first}" if first == last else f"{median(onsets.values()):.0f} or so ({first} to {last})"
-    return f"Overfitted: {len(onsets):,} of {count(len(review.trials), 'trial')}, from epoch {when}."
+    return f"Overfitted: {len(onsets):,} of {counted(len(review.trials), 'trial')}, from epoch {when}."
 
 
 def _finding(review: Review, effect: Effect) -> str:

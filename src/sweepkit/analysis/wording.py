@@ -63,10 +63,6 @@ def verdict(reading: Reading) -> str:
     return (reading.verdict or "").replace("_", " ")
 
 
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
-
-
 def listing(items: Sequence[str], most: int = 6) -> str:
     """`a, b and c`, or `a, b and 7 more`."""
     shown = [*items[: most - 1], f"{len(items) - most + 1:,} more"] if len(items) > most else list(items)

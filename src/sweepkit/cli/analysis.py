@@ -1,20 +1,17 @@
 """The commands that read results: `list`, `show`, `report` and `compare`."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sweepkit.cli.common import AsJson, Name, console, print_json, results
+from sweepkit.cli.common import AsJson, Name, console, print_json, results, written
 from sweepkit.errors import InputError
+from sweepkit.ledger.records import numbered
 
 if TYPE_CHECKING:
     from sweepkit.analysis.comparison import Entry
     from sweepkit.analysis.review import Review
-    from sweepkit.ledger.records import Trial
 
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="The HTML file to write.")
@@ -56,9 +53,9 @@ def show(
     name, number = _split(name)
     number = number if trial is None else trial
     review = _review(name)
-    sweep, chosen = review.sweep, None if number is None else _trial(review, number)
+    sweep, chosen = review.sweep, None if number is None else numbered(review.sweep, review.trials, number)
     if csv:
-        with _written(csv) as file:
+        with written(csv) as file:
             write_csv(file, summary.epoch_rows(chosen) if chosen else summary.rows(sweep, review.trials))
     if as_json:
         print_json(
@@ -78,7 +75,7 @@ def report(name: Name, output: Output = None) -> None:
 
     review = _review(name)
     page = render(review.sweep, review.trials)
-    with _written(output or Path(f"{review.sweep.title}.html")) as file:
+    with written(output or Path(f"{review.sweep.title}.html")) as file:
         file.write(page)
 
 
@@ -96,7 +93,7 @@ def compare(
         from sweepkit.analysis.report import render_comparison
 
         page = render_comparison(entries)
-        with _written(output) as file:
+        with written(output) as file:
             file.write(page)
 
 
@@ -109,7 +106,7 @@ def _entries(names: list[str]) -> list["Entry"]:
     for name, number in wanted:
         review = reviews[name]
         if number is not None:
-            trials = [_trial(review, number)]
+            trials = [numbered(review.sweep, review.trials, number)]
         elif review.winner is None:
             raise InputError(
                 f"{name} has no finished trial to compare. Choose one by number, as in {name}:0."
@@ -137,25 +134,3 @@ def _review(name: str) -> "Review":
     ledger = results()
     sweep = ledger.find(name)
     return Review(sweep, ledger.trials(sweep.id))
-
-
-def _trial(review: "Review", number: int) -> "Trial":
-    for trial in review.trials:
-        if trial.number == number:
-            return trial
-    known = f"Its trials go from 0 to {review.trials[-1].number}." if review.trials else "It has none yet."
-    raise InputError(f"{review.sweep.title} has no trial {number}. {known}")
-
-
-@contextmanager
-def _written(path: Path) -> Iterator[TextIO]:
-    if path == Path("-"):
-        yield sys.stdout
-        return
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("w", encoding="utf-8", newline="") as file:
-            yield file
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
-    print(f"Wrote {path.resolve()}", file=sys.stderr)

@@ -2,9 +2,16 @@
 
 import json
 import os
-from typing import TYPE_CHECKING, Annotated
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
+
+from sweepkit.errors import InputError
+from sweepkit.phrases import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -26,6 +33,26 @@ def print_json(value: object) -> None:
     print(json.dumps(value, allow_nan=False))
 
 
+def say(line: str) -> None:
+    """On standard error, which leaves standard output to the result."""
+    print(printable(line), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def written(path: Path) -> Iterator[TextIO]:
+    """A file that the user named; `-` is standard output."""
+    if path == Path("-"):
+        yield sys.stdout
+        return
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
+    say(f"Wrote {path.resolve()}")
+
+
 def results() -> "Ledger":
     """The ledger that reading commands answer from, which may be a service's; its files are under `.home`."""
     if not os.environ.get("SWEEP_SERVER"):
@@ -38,6 +65,6 @@ def results() -> "Ledger":
 
 def local_results() -> "Ledger":
     from sweepkit.home import Home
-    from sweepkit.ledger.reading import Reading
+    from sweepkit.ledger.view import LedgerView
 
-    return Reading(Home.find())
+    return LedgerView(Home.find())

@@ -10,6 +10,8 @@ import typer
 
 from sweepkit.cli.common import Name, console, results
 from sweepkit.errors import InputError
+from sweepkit.ledger.records import numbered
+from sweepkit.phrases import counted, printable
 
 _STARTER = """\
 # Check it with `sweep check {name}`, then start it with `sweep run {name}`.
@@ -41,15 +43,13 @@ def logs(
 
     ledger, wanted = results(), trial if number is None else number
     sweep = ledger.find(name)
-    trials = [one for one in ledger.trials(sweep.id) if wanted in (None, one.number)]
-    if wanted is not None and not trials:
-        raise InputError(f"{sweep.title} has no trial {wanted}. `sweep show {sweep.title}` lists them.")
+    trials = ledger.trials(sweep.id)
     screen = console()
-    for one in trials:
+    for one in trials if wanted is None else [numbered(sweep, trials, wanted)]:
         screen.print(views.plain(views.trial_line(sweep, one), "bold"), soft_wrap=True)
         path = ledger.home.log(sweep.uid, one.number)
         for line in path.read_text(encoding="utf-8").splitlines() if path.exists() else []:
-            print("  " + views.plain(line.expandtabs()).plain)
+            print("  " + printable(line.expandtabs()))
     if sweep.error:
         screen.print(views.plain(sweep.error, "red"), soft_wrap=True)
 
@@ -73,7 +73,9 @@ def delete(
         doomed = [found] if "@" in name else ledger.sweeps(found.owner, found.name)
         titles, tally = ", ".join(sweep.title for sweep in doomed), ledger.tally()
         count = sum(tally[sweep.id].total() for sweep in doomed)
-        if not yes and not typer.confirm(f"Delete {titles}, with {count:,} trials and their models?"):
+        if not yes and not typer.confirm(
+            f"Delete {titles}, with {counted(count, 'trial')} and their models?"
+        ):
             raise typer.Abort
         for sweep in doomed:
             ledger.delete(sweep)

@@ -124,7 +124,7 @@ def _steer(title: str, verb: str, **query: object) -> None:
     owner, name = owner or client.identity().owner, name.partition("@")[0]
     if not name.strip("."):
         raise InputError(f"{title!r} is not a sweep's name. `sweep queue` shows them.")
-    before, after = client.standing(owner, name), client.steer(owner, name, verb, **query)
+    before, after = client.status(owner, name), client.steer(owner, name, verb, **query)
     if after.run and before.run and (after.run.active or before.run.active):
         print(f"{name} is {'back in the queue' if verb == 'resume' else after.run.state}.")
     if after.schedule and verb == "pause":

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sweepkit.cli.common import AsJson, console, print_json
+from sweepkit.cli.common import AsJson, console, print_json, say
+from sweepkit.phrases import counted
 
 if TYPE_CHECKING:
     from sweepkit.ledger.records import Sweep, Trial
@@ -53,7 +54,7 @@ def run(
 
 def conclude(sweep: "Sweep", trials: "list[Trial]", as_json: bool) -> None:
     """Print how a sweep ended, and exit accordingly."""
-    from sweepkit.analysis import summary, wording
+    from sweepkit.analysis import summary
     from sweepkit.cli import views
 
     if as_json:
@@ -61,7 +62,7 @@ def conclude(sweep: "Sweep", trials: "list[Trial]", as_json: bool) -> None:
     if sweep.state == "interrupted":
         done = sum(trial.finished is not None for trial in trials)
         print(
-            f"Stopped, with {wording.count(done, 'trial')} done and the rest saved. The same command goes on.",
+            f"Stopped, with {counted(done, 'trial')} done and the rest saved. The same command goes on.",
             file=sys.stderr,
         )
         raise typer.Exit(INTERRUPTED)
@@ -70,7 +71,7 @@ def conclude(sweep: "Sweep", trials: "list[Trial]", as_json: bool) -> None:
         views.print_summary(console(), sweep, trials)
     if sweep.state != "complete":
         if as_json or not sys.stdout.isatty():
-            print(views.plain(sweep.error or f"{sweep.title} is {sweep.state}.").plain, file=sys.stderr)
+            say(sweep.error or f"{sweep.title} is {sweep.state}.")
         raise typer.Exit(1)
 
 

@@ -1,7 +1,6 @@
 """The commands that start a service and its nodes, and that send it sweeps."""
 
 import signal
-import sys
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from sweepkit.cli.common import AsJson, print_json
+from sweepkit.cli.common import AsJson, print_json, say
 from sweepkit.cli.run import INTERRUPTED, Ray, Sets, SpecPath, Workers, conclude, spec_path
 from sweepkit.errors import InputError
 
@@ -60,7 +59,7 @@ def node(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        stay_joined(address, cpus, gpus, _say)
+        stay_joined(address, cpus, gpus, say)
 
 
 def submit(
@@ -93,24 +92,24 @@ def submit(
     start = _start(at, cron, zone)
     client, parcel = Client.from_environment(), pack(spec_path(spec), sets or (), include or ())
     for note in parcel.notes:
-        _say(note)
-    standing = send(client, parcel, _say, priority=priority, cap=cap, at=start, cron=cron, zone=zone)
-    if wait and standing.run:
+        say(note)
+    status = send(client, parcel, say, priority=priority, cap=cap, at=start, cron=cron, zone=zone)
+    if wait and status.run:
         from sweepkit.cli.common import console
         from sweepkit.cli.watch import watcher
         from sweepkit.service.following import follow
 
         try:
             with closing(watcher(console(stderr=True))) as watching:
-                sweep, trials = follow(client, standing.run, watching)
+                sweep, trials = follow(client, status.run, watching)
         except KeyboardInterrupt:
-            _say(f"{parcel.name} goes on. `sweep cancel` stops it.")
+            say(f"{parcel.name} goes on. `sweep cancel` stops it.")
             raise typer.Exit(INTERRUPTED) from None
         conclude(sweep, trials, as_json)
     elif as_json:
-        print_json(standing.model_dump())
-    elif cron and standing.schedule:
-        print(f"Scheduled {parcel.name} at {client.url}. It first runs {standing.schedule.next} ({zone}).")
+        print_json(status.model_dump())
+    elif cron and status.schedule:
+        print(f"Scheduled {parcel.name} at {client.url}. It first runs {status.schedule.next} ({zone}).")
     else:
         from sweepkit.scheduler.cron import local_time
 
@@ -136,7 +135,3 @@ def _local_zone() -> str:
         raise InputError(
             "This machine's time zone has no name. Give one, as in --timezone Europe/Berlin."
         ) from error
-
-
-def _say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)

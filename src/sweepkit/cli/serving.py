@@ -1,6 +1,5 @@
 """`sweep predict`, `sweep export` and `sweep import`."""
 
-import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sweepkit.cli.common import AsJson, Name, console, print_json, results
+from sweepkit.cli.common import AsJson, Name, console, print_json, results, say, written
 from sweepkit.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,6 +42,8 @@ def predict(
 
     if not inputs and not text:
         raise InputError("There is nothing to predict for. Give a file, or --text followed by texts.")
+    if as_json and output == Path("-"):
+        raise InputError("--json and `-o -` both want standard output. Give -o a file name.")
     if text and len(text) > 1 and inputs:
         raise InputError("Put all the texts after one --text, or each after its own.")
     files = [] if text else [Path(file).expanduser() for file in inputs or []]
@@ -55,13 +56,13 @@ def predict(
     encoder, notes = predictor.members[0].encoder, list[str]()
     raw = rows.texts(encoder, [*text, *(inputs or [])]) if text else rows.read(encoder, files, notes)
     for note in notes:
-        _say(note)
+        say(note)
     answers = predictor.predict(raw)
     if output:
         from sweepkit.analysis.spreadsheet import write_csv
 
-        write_csv(table := io.StringIO(newline=""), rows.answered(raw, answers, bool(predictor.classes)))
-        _write(output, table.getvalue())
+        with written(output) as table:
+            write_csv(table, rows.answered(raw, answers, bool(predictor.classes)))
     if as_json:
         print_json(answers)
     elif not output:
@@ -115,12 +116,13 @@ def import_wandb(
     if output and output.exists():
         raise InputError(f"{output} already exists. Choose another file, or remove it.")
     if output:
-        _write(output, spec)
+        with written(output) as saved:
+            saved.write(spec)
         for note in notes:
-            _say(f"Not carried over: {note}")
+            say(f"Not carried over: {note}")
     else:
         print(spec, end="")
-    _say(
+    say(
         "Keep the spec in the folder where you ran `wandb agent`, and have the script call "
         "sweepkit.report(**scores) where it calls wandb.log(scores)."
     )
@@ -164,7 +166,7 @@ def _from_sweep(
                 f"The service did not keep the model of {wording.trial_numbers(trials)}. "
                 "Choose among the best few, or submit the sweep with a larger `tracking.keep`."
             )
-        _say(f"Training {wording.trial_numbers(trials)} again, as only the best few models are kept.")
+        say(f"Training {wording.trial_numbers(trials)} again, as only the best few models are kept.")
         ensure_weights(ledger, sweep, trials)
 
     if number is not None and count > 1:
@@ -177,11 +179,11 @@ def _from_sweep(
     used += f" (there are no {count} models)" if len(chosen) < count else ""
     if comparison:
         scores = f"{wording.number(comparison.ensemble)} together, {wording.number(comparison.winner)}"
-        _say(f"{used}: {comparison.name} {scores} for the winner alone")
+        say(f"{used}: {comparison.name} {scores} for the winner alone")
     elif len(chosen) > 1:
-        _say(f"{used}: no validation score, as the data has changed or is gone")
+        say(f"{used}: no validation score, as the data has changed or is gone")
     else:
-        _say(f"{used}: {sweep.objective} {wording.number(chosen[0].value)} at epoch {chosen[0].epoch}")
+        say(f"{used}: {sweep.objective} {wording.number(chosen[0].value)} at epoch {chosen[0].epoch}")
     return chosen, predictor
 
 
@@ -191,27 +193,12 @@ def _print_answers(names: list[str], answers: list[dict[str, Any]]) -> None:
 
     shown, chances = answers[:ROWS_SHOWN], [answer["probability"] for answer in answers[:ROWS_SHOWN]]
     classifies = any(chance is not None for chance in chances)
-    written = setting if classifies else number
+    spelled = setting if classifies else number
     columns = [
         Column("input", names, left=True),
-        Column("prediction", [written(answer["prediction"]) for answer in shown], left=classifies),
+        Column("prediction", [spelled(answer["prediction"]) for answer in shown], left=classifies),
         *([Column("probability", [number(chance) for chance in chances])] if classifies else []),
     ]
     console().print(build_table(columns))
     if len(answers) > len(shown):
         print(f"... and {len(answers) - len(shown):,} more. For all of them, add -o FILE.csv or --json.")
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8", errors="replace", newline="")
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    _say(f"Wrote {path}")
-
-
-def _say(text: str) -> None:
-    from sweepkit.cli.views import plain
-
-    console(stderr=True).print(plain(text), soft_wrap=True)

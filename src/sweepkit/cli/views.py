@@ -23,6 +23,7 @@ from sweepkit.analysis.review import Review
 from sweepkit.analysis.verdict import Reading, judge
 from sweepkit.analysis.wording import number
 from sweepkit.ledger.records import UNFINISHED, Sweep, Trial
+from sweepkit.phrases import printable
 
 STYLES = {
     "good_fit": "green",
@@ -34,12 +35,11 @@ STYLES = {
     "invalid": "red",
 }
 WIDEST_SETTING = 14
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Users' text, with no markup read and nothing in it that a terminal would obey."""
-    return Text(_CONTROL.sub(" ", text), style)
+    """Users' text, with no markup read."""
+    return Text(printable(text), style)
 
 
 @dataclass
@@ -80,7 +80,7 @@ def trial_line(sweep: Sweep, trial: Trial) -> str:
         parts.append(verdict)
     outcome = "; ".join(filter(None, [", ".join(parts), trial.reason]))
     described = wording.describe(trial)
-    return plain(f"trial {trial.number}{f' ({described})' if described else ''}: {outcome}").plain
+    return printable(f"trial {trial.number}{f' ({described})' if described else ''}: {outcome}")
 
 
 def print_summary(console: Console, sweep: Sweep, trials: Iterable[Trial], limit: int = 12) -> None:

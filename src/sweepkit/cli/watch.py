@@ -1,6 +1,5 @@
 """What a running sweep shows: plain lines in a log, and a live table on a terminal."""
 
-import sys
 import time
 from collections import Counter
 
@@ -11,7 +10,9 @@ from rich.table import Table
 
 from sweepkit.analysis import wording
 from sweepkit.cli import views
+from sweepkit.cli.common import say
 from sweepkit.ledger.records import UNFINISHED, Sweep, Trial
+from sweepkit.phrases import counted
 
 _REFRESH_SECONDS = 0.5
 _LINE_SECONDS = 5
@@ -29,7 +30,7 @@ class Lines:
     def say(self, line: str) -> None:
         self._spoke = time.monotonic()
         if not self._quiet:
-            print(views.plain(line).plain, file=sys.stderr, flush=True)
+            say(line)
 
     def preparing(self, stage: str, share: float) -> None:
         if time.monotonic() - self._spoke > _LINE_SECONDS:
@@ -99,7 +100,7 @@ def _opening(sweep: Sweep, trials: list[Trial]) -> list[str]:
         return [
             f"{sweep.title} is complete already. --retry reruns its failed trials, and --fresh all of them."
         ]
-    count = "trials" if sweep.planned is None else f"{sweep.planned:,} trial{'s' * (sweep.planned != 1)}"
+    count = "trials" if sweep.planned is None else counted(sweep.planned, "trial")
     search = ", ".join(name for name in (sweep.facts["sampler"], sweep.facts["pruner"]) if name != "none")
     lines = [f"{sweep.title}: {count} ({search}) on {sweep.facts['device']}."]
     if trials:

@@ -14,11 +14,12 @@ from sweepkit.data.encoder import Encoder, Transform, joined
 from sweepkit.data.keys import embeddings_file, rows_key
 from sweepkit.data.load import load
 from sweepkit.data.prepared import BAG_ARRAYS, Array, DataInfo, Inputs, Part
-from sweepkit.data.rows import Dataset, Progress, Reading, counted, listed
+from sweepkit.data.rows import Dataset, Progress, Reader
 from sweepkit.data.sources import data_of
 from sweepkit.data.split import Selection, split, training_rows
 from sweepkit.data.vocabulary import FIRST_WORD, Vocabulary
 from sweepkit.errors import InputError
+from sweepkit.phrases import counted, listed
 from sweepkit.spec.settings import Settings
 
 REGRESSION_STRATA = 10
@@ -41,7 +42,7 @@ _latest: dict[str, Divided] = {}
 
 
 def build(settings: Settings, folder: Path, progress: Progress) -> None:
-    divided = _remembered(settings, Reading(folder, progress))
+    divided = _remembered(settings, Reader(folder, progress))
     train, notes = divided.parts["train"], list(divided.notes)
     train = Selection(train.rows, training_rows(train.chosen, data_of(settings).train_size))
     parts: dict[Part, Selection] = {**divided.parts, "train": train}
@@ -74,21 +75,21 @@ def build(settings: Settings, folder: Path, progress: Progress) -> None:
     Encoder(info, transform, divided.dataset.layout).save(folder / "encoder.json")
 
 
-def _remembered(settings: Settings, reading: Reading) -> Divided:
+def _remembered(settings: Settings, reader: Reader) -> Divided:
     key = rows_key(settings)
     if divided := _latest.get(key):
         return divided
     _latest.clear()
-    divided = _divide(settings, reading)
+    divided = _divide(settings, reader)
     if rows_key(settings) == key:
         _latest[key] = divided
     return divided
 
 
-def _divide(settings: Settings, reading: Reading) -> Divided:
-    data, notes = data_of(settings), reading.notes
-    reading.progress("Reading", 0)
-    dataset = load(settings, reading)
+def _divide(settings: Settings, reader: Reader) -> Divided:
+    data, notes = data_of(settings), reader.notes
+    reader.progress("Reading", 0)
+    dataset = load(settings, reader)
     labels, task = dataset.parts["train"].labels, target.find_task(dataset, data, notes)
     if task == "regression":
         if data.positive is not None:

@@ -9,9 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from sweepkit.data.prepared import Array
-from sweepkit.data.rows import Labels, listed
+from sweepkit.data.rows import Labels
 from sweepkit.data.target import label_key
 from sweepkit.errors import InputError
+from sweepkit.phrases import listed
 
 STRING = "string[pyarrow]"
 SAMPLE = 2000

@@ -17,9 +17,9 @@ from clevercsv.dialect import SimpleDialect
 
 from sweepkit.data.cells import name_key
 from sweepkit.data.decoding import read_text, text_lines
-from sweepkit.data.rows import counted, listed
 from sweepkit.data.spelled_numbers import with_plain_numbers
 from sweepkit.errors import InputError
+from sweepkit.phrases import counted, listed
 
 Line = tuple[int, list[str]]
 HEAD_ROWS, FOOTER_ROWS, BATCH_ROWS, SAMPLE_CHARACTERS = 50, 5, 2_000, 100_000

@@ -10,9 +10,10 @@ import pandas as pd
 from sweepkit.data import cells, roles
 from sweepkit.data.arrays import usable_scale
 from sweepkit.data.prepared import Array
-from sweepkit.data.rows import Dataset, Layout, chunks, listed
+from sweepkit.data.rows import Dataset, Layout, chunks
 from sweepkit.data.tables import offered_columns
 from sweepkit.errors import InputError
+from sweepkit.phrases import listed
 from sweepkit.spec.settings import Data
 
 MOST_CATEGORIES = 200

@@ -2,11 +2,12 @@
 
 from sweepkit.data.keys import embeddings_file
 from sweepkit.data.prepared import DataInfo, Kind
-from sweepkit.data.rows import listed
 from sweepkit.data.sources import data_of
 from sweepkit.data.target import label_key
 from sweepkit.errors import InputError
-from sweepkit.spec.settings import CLASSIFICATION_METRICS, REGRESSION_METRICS, Data, Settings
+from sweepkit.phrases import listed
+from sweepkit.spec.scores import CLASSIFICATION_METRICS, REGRESSION_METRICS, metric_of
+from sweepkit.spec.settings import Data, Settings
 
 DESCRIPTIONS: dict[Kind, str] = {
     "image": "pictures",
@@ -60,7 +61,7 @@ def _metrics(settings: Settings, info: DataInfo) -> list[str]:
         f"`{key}` names {name}, which is not a score for {info.task}. "
         f"Use one of: loss, {', '.join(ours)}; or set `data.task`."
         for key, name in named
-        if name.removeprefix("val_") in others
+        if metric_of(name) in others
     ]
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 from sweepkit.data.arrays import array_rows
 from sweepkit.data.decoding import read_text
 from sweepkit.data.prepared import Part
-from sweepkit.data.rows import Labels, Reading, Rows, counted, listed
+from sweepkit.data.rows import Labels, Reader, Rows
 from sweepkit.data.sources import PICTURE_SUFFIXES, files_under, is_hidden
 from sweepkit.data.words import tokenise
 from sweepkit.errors import InputError
+from sweepkit.phrases import counted, listed
 from sweepkit.spec.settings import Source
 
 PART_FOLDERS: dict[str, Part] = {
@@ -20,27 +21,27 @@ PART_FOLDERS: dict[str, Part] = {
 UNLABELLED = ("unsup", "unlabeled", "unlabelled")
 
 
-def read_texts(source: Source, reading: Reading) -> dict[Part, Rows]:
+def read_texts(source: Source, reader: Reader) -> dict[Part, Rows]:
     return {
-        part: text_rows((read_text(file, source.encoding) for file in files), list(files.values()), reading)
-        for part, files in _labelled(Path(source.source), (".txt",), reading.notes).items()
+        part: text_rows((read_text(file, source.encoding) for file in files), list(files.values()), reader)
+        for part, files in _labelled(Path(source.source), (".txt",), reader.notes).items()
     }
 
 
-def text_rows(texts: Iterable[str], labels: list[str] | list[int], reading: Reading) -> Rows:
-    corpus, identity = tokenise(texts, len(labels), reading.progress)
+def text_rows(texts: Iterable[str], labels: list[str] | list[int], reader: Reader) -> Rows:
+    corpus, identity = tokenise(texts, len(labels), reader.progress)
     return Rows(corpus, Labels.of(labels), identity)
 
 
 def read_pictures(
-    folder: Path, size: list[int] | None, like: Rows | None, reading: Reading
+    folder: Path, size: list[int] | None, like: Rows | None, reader: Reader
 ) -> dict[Part, Rows]:
     from sweepkit.data.pictures import common_shape, decode_all
 
-    parts = _labelled(folder, PICTURE_SUFFIXES, reading.notes)
-    shape = (*like.x.shape[1:], 1)[:3] if like else common_shape(list(parts["train"]), size, reading.notes)
+    parts = _labelled(folder, PICTURE_SUFFIXES, reader.notes)
+    shape = (*like.x.shape[1:], 1)[:3] if like else common_shape(list(parts["train"]), size, reader.notes)
     return {
-        part: array_rows(decode_all(list(files), shape, reading), list(files.values()))
+        part: array_rows(decode_all(list(files), shape, reader), list(files.values()))
         for part, files in parts.items()
     }
 

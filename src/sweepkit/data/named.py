@@ -19,7 +19,7 @@ from filelock import FileLock
 from sweepkit.data.arrays import read_npz
 from sweepkit.data.folders import text_rows
 from sweepkit.data.prepared import Part
-from sweepkit.data.rows import Reading, Rows
+from sweepkit.data.rows import Reader, Rows
 from sweepkit.errors import SweepError
 from sweepkit.files import write_atomically
 
@@ -45,22 +45,22 @@ numpy.savez(sys.argv[2], x_train=x_train, y_train=y_train, x_test=x_test, y_test
 Texts = dict[Part, dict[str, list[str]]]
 
 
-def read_named(name: str, reading: Reading) -> dict[Part, Rows]:
+def read_named(name: str, reader: Reader) -> dict[Part, Rows]:
     if name == "mnist_sample":
-        return read_npz(SAMPLES / "mnist_sample.npz", reading.scratch)
+        return read_npz(SAMPLES / "mnist_sample.npz", reader.scratch)
     if name == "imdb_sample":
         texts: Texts = json.loads(lzma.decompress((SAMPLES / "imdb_sample.json.xz").read_bytes()))
     elif name in ARCHIVES:
         texts = {}
-        for part, label, text in _archived_texts(_downloaded(name, reading)):
+        for part, label, text in _archived_texts(_downloaded(name, reader)):
             texts.setdefault(part, {}).setdefault(label, []).append(text)
     else:
-        return read_npz(_from_keras(name, reading), reading.scratch)
+        return read_npz(_from_keras(name, reader), reader.scratch)
     return {
         part: text_rows(
             (text for group in by_label.values() for text in group),
             [label for label, group in by_label.items() for _ in group],
-            reading,
+            reader,
         )
         for part, by_label in texts.items()
     }
@@ -73,12 +73,12 @@ def _downloads() -> Path:
     return folder
 
 
-def _from_keras(name: str, reading: Reading) -> Path:
+def _from_keras(name: str, reader: Reader) -> Path:
     """Keras loads the set in another process, because importing it here would cost seconds and memory for good."""
     path = _downloads() / f"{name}.npz"
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            reading.progress(f"Downloading {name}", 0)
+            reader.progress(f"Downloading {name}", 0)
             partial = path.with_suffix(".partial.npz")
             command = [sys.executable, "-P", "-c", _KERAS_TO_NPZ, name, str(partial)]
             env = {**os.environ, "KERAS_BACKEND": "tensorflow" if find_spec("tensorflow") else "jax"}
@@ -89,7 +89,7 @@ def _from_keras(name: str, reading: Reading) -> Path:
     return path
 
 
-def _downloaded(name: str, reading: Reading) -> Path:
+def _downloaded(name: str, reader: Reader) -> Path:
     url, md5 = ARCHIVES[name]
     path = _downloads() / url.rpartition("/")[2]
     if path.exists() and _md5(path.read_bytes()) == md5:
@@ -100,7 +100,7 @@ def _downloaded(name: str, reading: Reading) -> Path:
             size = int(response.headers.get("Content-Length") or 0)
             while block := response.read(1 << 18):
                 content += block
-                reading.progress(f"Downloading {name}", len(content) / size if size else 0)
+                reader.progress(f"Downloading {name}", len(content) / size if size else 0)
     except (OSError, http.client.HTTPException) as error:
         raise _failure(name, str(error), instead) from error
     if _md5(content) != md5:

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from sweepkit.data.prepared import Array
-from sweepkit.data.rows import Reading, chunks
+from sweepkit.data.rows import Reader, chunks
 from sweepkit.errors import InputError
 
 LARGEST_UNASKED_SIDE = 128
@@ -37,11 +37,11 @@ def common_shape(files: list[Path], size: list[int] | None, notes: list[str]) ->
     return height, width, channels
 
 
-def decode_all(pictures: Any, shape: Sequence[int], reading: Reading) -> Array:
+def decode_all(pictures: Any, shape: Sequence[int], reader: Reader) -> Array:
     """The pictures, mapped from an unnamed file so that any number of them fits."""
-    with tempfile.TemporaryFile(dir=reading.scratch) as file, ThreadPoolExecutor() as threads:
+    with tempfile.TemporaryFile(dir=reader.scratch) as file, ThreadPoolExecutor() as threads:
         for rows in chunks(np.arange(len(pictures)), 16 * int(np.prod(shape))):
-            reading.progress("Reading pictures", rows[0] / len(pictures))
+            reader.progress("Reading pictures", rows[0] / len(pictures))
             file.writelines(threads.map(lambda row: decode(pictures[row], shape).tobytes(), rows))
         file.flush()
         return np.asarray(np.memmap(file, np.uint8, "r", shape=(len(pictures), *shape)))

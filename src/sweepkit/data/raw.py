@@ -10,9 +10,10 @@ import numpy as np
 from sweepkit.data.arrays import load_arrays
 from sweepkit.data.decoding import inner_suffix, read_text, text_lines
 from sweepkit.data.prepared import Array
-from sweepkit.data.rows import Layout, listed
+from sweepkit.data.rows import Layout
 from sweepkit.data.sources import PICTURE_SUFFIXES, Form, files_under
 from sweepkit.errors import InputError
+from sweepkit.phrases import listed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from sweepkit.data import cells
-from sweepkit.data.rows import listed
 from sweepkit.errors import InputError
+from sweepkit.phrases import listed
 
 TARGET_NAMES = ["target", "label", "labels", "class", "y", "sentiment", "polarity", "outcome"]
 TEXT_NAMES = ["text", "review", "sentence", "tweet", "message", "content"]

@@ -72,8 +72,8 @@ class Dataset:
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What a reader may use, and where it says what it did."""
+class Reader:
+    """Where reading may write, and where it says what it did."""
 
     scratch: Path
     progress: Progress
@@ -91,12 +91,3 @@ def chunks(rows: Array, row_bytes: int) -> Iterator[Array]:
     """Runs of rows that are small enough to work on in memory; one empty run if there are none."""
     step = max(1, CHUNK_BYTES // max(1, row_bytes))
     return (rows[start : start + step] for start in range(0, max(1, len(rows)), step))
-
-
-def counted(count: int, noun: str = "row") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(values: Iterable[Any], most: int = 30) -> str:
-    names = [str(value)[:40] for value in values]
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

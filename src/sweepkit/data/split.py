@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sweepkit.data.prepared import Array, Part
-from sweepkit.data.rows import Dataset, Rows, counted
+from sweepkit.data.rows import Dataset, Rows
 from sweepkit.data.sources import HELD_OUT
 from sweepkit.errors import InputError
+from sweepkit.phrases import counted
 from sweepkit.spec.settings import Data
 
 DEFAULT_VALIDATION = 0.2

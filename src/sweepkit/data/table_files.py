@@ -10,9 +10,9 @@ import pyarrow as pa
 from sweepkit.data import cells
 from sweepkit.data.decoding import inner_suffix, read_text, text_lines, unpacked
 from sweepkit.data.delimited import Hints, read_delimited
-from sweepkit.data.rows import listed
 from sweepkit.data.spelled_numbers import with_plain_numbers
 from sweepkit.errors import InputError
+from sweepkit.phrases import listed
 
 NOT_TABLES = {
     **dict.fromkeys((".xlsx", ".xls", ".ods", ".numbers"), "Save the sheet as CSV."),

@@ -9,15 +9,16 @@ import pandas as pd
 from sweepkit.data import cells, roles
 from sweepkit.data.delimited import Hints
 from sweepkit.data.prepared import Array
-from sweepkit.data.rows import Dataset, Labels, Layout, Reading, Rows, counted, hashes, listed
+from sweepkit.data.rows import Dataset, Labels, Layout, Reader, Rows, hashes
 from sweepkit.data.table_files import read_table
 from sweepkit.data.words import tokenise
 from sweepkit.errors import InputError
+from sweepkit.phrases import counted, listed
 from sweepkit.spec.settings import Data, Source
 
 
-def table_dataset(data: Data, reading: Reading) -> Dataset:
-    frame = read_table(Path(data.source), _hints(data), reading.notes)
+def table_dataset(data: Data, reader: Reader) -> Dataset:
+    frame = read_table(Path(data.source), _hints(data), reader.notes)
     text = _column(frame, data.text, "text")
     target = _column(frame, data.target, "target") or roles.find_target(frame, text, data.source)
     if text == target:
@@ -25,20 +26,20 @@ def table_dataset(data: Data, reading: Reading) -> Dataset:
     order_by = _column(frame, data.order_by, "order_by")
     others = frame.drop(columns=[target, *filter(None, [text, order_by])])
     identifiers = roles.find_identifiers(others)
-    group = _group(frame, identifiers, data, reading.notes)
+    group = _group(frame, identifiers, data, reader.notes)
     text = text or roles.find_text(others[[name for name in offered_columns(frame, data) if name in others]])
     if text:
-        _check_text_alone(frame, data, {text, target, group, order_by}, reading.notes)
+        _check_text_alone(frame, data, {text, target, group, order_by}, reader.notes)
     columns = list(frame.columns)
     layout = Layout(columns, target, text, group, order_by, not data.columns, data.delimiter, data.encoding)
-    rows = _rows(frame, layout, data.source, reading)
+    rows = _rows(frame, layout, data.source, reader)
     return Dataset(None if text else "features", {"train": rows}, layout, identifiers)
 
 
-def held_out_table(source: Source, layout: Layout | None, reading: Reading) -> Rows:
+def held_out_table(source: Source, layout: Layout | None, reader: Reader) -> Rows:
     """A validation or test file takes what it does not say from the training file."""
     if layout is None:
-        return table_dataset(Data(**source.model_dump(), group="none"), reading).parts["train"]
+        return table_dataset(Data(**source.model_dump(), group="none"), reader).parts["train"]
     target, text = source.target or layout.target, layout.text and (source.text or layout.text)
     own_names = source.columns or (target, text) != (layout.target, layout.text)
     hints = replace(
@@ -46,10 +47,10 @@ def held_out_table(source: Source, layout: Layout | None, reading: Reading) -> R
         delimiter=source.delimiter or layout.delimiter,
         encoding=source.encoding or layout.encoding,
     )
-    frame = read_table(Path(source.source), hints, reading.notes)
+    frame = read_table(Path(source.source), hints, reader.notes)
     found = cells.needed_columns(frame, [target, text] if text else [target], source.source)
     group = layout.group and cells.find_column(frame, layout.group)
-    return _rows(frame, Layout([], found[0], text and found[1], group), source.source, reading)
+    return _rows(frame, Layout([], found[0], text and found[1], group), source.source, reader)
 
 
 def hints_like(layout: Layout) -> Hints:
@@ -114,7 +115,7 @@ def _check_text_alone(frame: pd.DataFrame, data: Data, used: set[str | None], no
         notes.append(f"The model reads the text alone, and not: {listed(unused)}.")
 
 
-def _rows(frame: pd.DataFrame, layout: Layout, source: str, reading: Reading) -> Rows:
+def _rows(frame: pd.DataFrame, layout: Layout, source: str, reader: Reader) -> Rows:
     labels = _labels(frame[layout.target], source)
     groups = _groups(frame[layout.group], source) if layout.group else None
     order = cells.moments(frame[layout.order_by]) if layout.order_by else None
@@ -122,9 +123,9 @@ def _rows(frame: pd.DataFrame, layout: Layout, source: str, reading: Reading) ->
         return Rows(frame, labels, np.arange(len(frame)), groups, order)
     texts = cells.strings(frame[layout.text])
     batches = (texts.iloc[start : start + 20_000].tolist() for start in range(0, len(texts), 20_000))
-    corpus, identity = tokenise((text for batch in batches for text in batch), len(texts), reading.progress)
+    corpus, identity = tokenise((text for batch in batches for text in batch), len(texts), reader.progress)
     if wordless := np.count_nonzero(np.diff(corpus.offsets) == 0):
-        reading.notes.append(f"{Path(source).name} has {counted(int(wordless), 'text')} with no words.")
+        reader.notes.append(f"{Path(source).name} has {counted(int(wordless), 'text')} with no words.")
     return Rows(corpus, labels, identity, groups, order)
 
 

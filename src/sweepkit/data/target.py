@@ -9,8 +9,9 @@ from typing import Any, Literal
 import numpy as np
 
 from sweepkit.data.prepared import Array
-from sweepkit.data.rows import Dataset, Labels, listed
+from sweepkit.data.rows import Dataset, Labels
 from sweepkit.errors import InputError
+from sweepkit.phrases import listed
 from sweepkit.spec.settings import Data
 
 Task = Literal["classification", "regression"]

@@ -1,7 +1,15 @@
 """What the ledger holds, as plain values."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from sweepkit.errors import InputError
+from sweepkit.home import Home
+
+if TYPE_CHECKING:
+    from sweepkit.jobs import Code
 
 TrialState = Literal["queued", "running", "complete", "pruned", "diverged", "invalid", "failed", "cancelled"]
 SweepState = Literal["queued", "running", "paused", "interrupted", "complete", "failed", "cancelled"]
@@ -132,3 +140,19 @@ class Sweep:
     @property
     def direction(self) -> str:
         return self.objectives[0][1]
+
+    def code(self, home: Home) -> "Code | None":
+        """The copy of the user's source files that it ran."""
+        from sweepkit.jobs import Code
+
+        facts = self.facts.get("code")
+        return Code(home.code_copy(facts["fingerprint"]), facts["base"], Path(self.folder)) if facts else None
+
+
+def numbered(sweep: Sweep, trials: Sequence[Trial], number: int) -> Trial:
+    """`trials` are in order of number."""
+    for trial in trials:
+        if trial.number == number:
+            return trial
+    known = f"Its trials go from 0 to {trials[-1].number}." if trials else "It has none yet."
+    raise InputError(f"{sweep.title} has no trial {number}. {known}")

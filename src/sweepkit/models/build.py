@@ -17,8 +17,9 @@ from sweepkit.spec.settings import Builder, Cnn, Layers, Mlp, Settings
 def build(
     settings: Settings, info: DataInfo, code: Code | None = None, vectors: Array | None = None
 ) -> keras.Model:
-    """Raises `InvalidTrial` if the settings make no model. A builder needs `user_code.importable` around it.
+    """Raises `InvalidTrial` if the settings make no model. They must have passed `data.fit.check_fit`.
 
+    A builder needs `user_code.importable` around it.
     The same settings give the same starting weights and layer names, whatever the process did before.
     """
     _start_afresh(settings)

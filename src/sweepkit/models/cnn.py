@@ -1,4 +1,4 @@
-"""Convolution blocks over pictures, or in one dimension over word vectors and series."""
+"""Convolution blocks over pictures, or in one dimension over word vectors."""
 
 import keras
 
@@ -9,7 +9,6 @@ from sweepkit.spec.settings import Cnn
 
 
 def layers(model: Cnn, info: DataInfo, vectors: Array | None) -> list[keras.Layer]:
-    parts.require("cnn", info, "image", "series", "tokens")
     pictures = info.kind == "image"
     _check_size(model, min(info.input_shape[:2]) if pictures else info.input_shape[0])
     convolution = keras.layers.Conv2D if pictures else keras.layers.Conv1D

@@ -1,6 +1,5 @@
 """The `layers` family: Keras layers listed by name."""
 
-import difflib
 import inspect
 from typing import Any
 
@@ -9,6 +8,7 @@ import keras
 from sweepkit.data.prepared import DataInfo
 from sweepkit.errors import InvalidTrial
 from sweepkit.models import parts
+from sweepkit.phrases import suggestion
 from sweepkit.spec.settings import Layer, Layers
 
 CLASSES = {
@@ -54,11 +54,11 @@ def _completion(last: keras.Layer, info: DataInfo) -> list[keras.Layer]:
 def _layer(entry: Layer, info: DataInfo) -> keras.Layer:
     name = entry.type or ""
     if name not in CLASSES:
-        raise InvalidTrial(f"Keras has no layer {name!r}{_suggestion(name, set(CLASSES))}")
+        raise InvalidTrial(f"Keras has no layer {name!r}. {suggestion(name, sorted(CLASSES))}")
     known = _arguments(CLASSES[name])
     arguments = {key: _argument(key, value, info) for key, value in (entry.model_extra or {}).items()}
     for key in sorted(arguments.keys() - known):
-        raise InvalidTrial(f"{name} has no argument {key!r}{_suggestion(key, known)}")
+        raise InvalidTrial(f"{name} has no argument {key!r}. {suggestion(key, sorted(known))}")
     if name == "Embedding":
         arguments.setdefault("input_dim", info.vocab_size)
         if arguments["input_dim"] < info.vocab_size:
@@ -79,9 +79,3 @@ def _argument(key: str, value: Any, info: DataInfo) -> Any:
 
 def _arguments(kind: type) -> set[str]:
     return COMMON_ARGUMENTS | (set(inspect.signature(kind.__init__).parameters) - {"self", "args", "kwargs"})  # type: ignore[misc]
-
-
-def _suggestion(word: str, known: set[str]) -> str:
-    spelled = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(word.lower(), spelled, n=1)
-    return f"; did you mean {spelled[close[0]]!r}?" if close else ""

@@ -8,6 +8,5 @@ from sweepkit.spec.settings import Mlp
 
 
 def layers(model: Mlp, info: DataInfo) -> list[keras.Layer]:
-    parts.require("mlp", info, "image", "features", "series", "bag")
     flatten = [keras.layers.Flatten()] if len(info.input_shape) > 1 else []
     return [*flatten, *parts.head(model, info)]

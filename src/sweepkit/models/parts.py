@@ -6,28 +6,16 @@ from typing import Any
 
 import keras
 
-from sweepkit.data.prepared import Array, DataInfo, Kind
+from sweepkit.data.prepared import Array, DataInfo
 from sweepkit.errors import InvalidTrial
 from sweepkit.spec.settings import Embedded, Family
 
-KINDS = {
-    "image": "pictures",
-    "features": "a table",
-    "series": "series",
-    "tokens": "sequences of words",
-    "bag": "a bag of words",
-}
 RECURRENT = (keras.layers.RNN, keras.layers.Bidirectional)
 MASKED = (*RECURRENT, keras.layers.GlobalAveragePooling1D)
 
 warnings.filterwarnings(
     "ignore", r"Layer .* \(of type (LSTM|GRU|SimpleRNN|Bidirectional)\) was passed .* a mask"
 )
-
-
-def require(family: str, info: DataInfo, *kinds: Kind) -> None:
-    if info.kind not in kinds:
-        raise InvalidTrial(f"model type {family} cannot read {KINDS[info.kind]}; choose another type")
 
 
 def model_input(info: DataInfo) -> Any:

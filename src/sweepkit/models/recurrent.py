@@ -8,7 +8,6 @@ from sweepkit.spec.settings import Gru, Lstm
 
 
 def layers(model: Lstm | Gru, info: DataInfo, vectors: Array | None) -> list[keras.Layer]:
-    parts.require(model.type, info, "tokens", "series")
     found = parts.embedding(model, info, vectors, masked=True)
     for number in range(1, model.recurrent_layers + 1):
         options = {

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from sweepkit.code import copy_of
+from sweepkit.code.copies import copy_of
 from sweepkit.errors import InvalidTrial
 from sweepkit.jobs import Code
 from sweepkit.spec.settings import Builder, Settings

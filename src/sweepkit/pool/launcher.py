@@ -15,12 +15,14 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from sweepkit.orphans import end_with
 from sweepkit.pool.host import Host
 
 
 def main(requests: socket.socket, preloaded: Any) -> None:
     """Each request is a byte with two descriptors: the worker's connection and its log."""
-    threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
+    # An import takes seconds, and nothing else would notice the scheduler's death meanwhile.
+    end_with(os.getppid())
     if preloaded:
         from sweepkit.training.startup import preload
 
@@ -32,14 +34,6 @@ def main(requests: socket.socket, preloaded: Any) -> None:
             _become_worker(*descriptors)
         for descriptor in descriptors:
             os.close(descriptor)
-    os.killpg(0, signal.SIGKILL)
-
-
-def _end_with_parent(parent: int) -> None:
-    """An import takes seconds, and nothing else would notice the scheduler's death meanwhile."""
-    pause = threading.Event()
-    while os.getppid() == parent:
-        pause.wait(0.5)
     os.killpg(0, signal.SIGKILL)
 
 

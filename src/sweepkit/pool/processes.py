@@ -26,7 +26,7 @@ SECRETS = (
     "MLFLOW_TRACKING_PASSWORD",
 )
 # JAX refuses to start if the old name of its memory cap is set beside the new one.
-_DROPPED = (*SECRETS, "XLA_PYTHON_CLIENT_MEM_FRACTION")
+WITHHELD = (*SECRETS, "XLA_PYTHON_CLIENT_MEM_FRACTION")
 _LOG_TAIL = 8000
 
 
@@ -35,7 +35,7 @@ class Launcher:
         # CUDA does not survive a fork, and neither do macOS's system libraries. JAX starts it only on first use.
         forks = sys.platform == "linux" and (not needs.gpus or needs.backend == "jax")
         preloaded = needs.backend if forks else None
-        inherited = {name: value for name, value in os.environ.items() if name not in _DROPPED}
+        inherited = {name: value for name, value in os.environ.items() if name not in WITHHELD}
         self.log = _new_log()
         self._requests, theirs = socket.socketpair()
         with theirs:

@@ -11,7 +11,8 @@ from sweepkit.files import write_atomically
 from sweepkit.jobs import Checkpoint, EpochDone
 from sweepkit.ledger.records import UNFINISHED, Epoch, Sweep, Trial, TrialState
 from sweepkit.ledger.store import Ledger
-from sweepkit.search.scores import improves, running_best
+from sweepkit.search.best import best_epoch
+from sweepkit.spec.scores import improves
 from sweepkit.training.state import DamagedState, covered_epochs
 
 
@@ -87,7 +88,7 @@ class Book:
         covered = trial.covered if pending else epochs
         trial.rewind(epochs)
         trial.covered = covered
-        *_, best = None, *running_best(trial.history, self.sweep.objective, self.sweep.direction)
+        best = best_epoch(trial.history, self.sweep.objective, self.sweep.direction)
         trial.value, trial.best_epoch = (
             (best.scores[self.sweep.objective], best.epoch) if best else (None, None)
         )

@@ -10,7 +10,7 @@ from sweepkit.errors import InputError, SweepError
 from sweepkit.files import digest
 from sweepkit.home import Home
 from sweepkit.scheduler.plan import Plan, sources_of
-from sweepkit.spec.settings import Settings
+from sweepkit.spec.settings import Layers, Settings
 
 
 class Feed:
@@ -30,7 +30,10 @@ class Feed:
         if settings.data is None:
             return None
         model = settings.model.model_dump(include={"type", "embeddings"}) if settings.model else None
-        asked = digest([settings.data.model_dump(mode="json"), settings.text_as, model])
+        # The kinds of layer say whether an array's rows are pictures, series or token ids.
+        layers = settings.model.flattened() if isinstance(settings.model, Layers) else []
+        kinds = sorted({str(layer.type) for layer in layers})
+        asked = digest([settings.data.model_dump(mode="json"), settings.text_as, model, kinds])
         if asked not in self._keys:
             self._check_unchanged()
             self._keys[asked] = preparation_key(settings)

@@ -11,7 +11,7 @@ from sweepkit.errors import InputError
 from sweepkit.jobs import Job, Needs
 from sweepkit.pool.base import Done, Lost, Notice, Order, Pool, StopTrial
 from sweepkit.spec.fields import Field, Mistake
-from sweepkit.spec.settings import Seconds
+from sweepkit.spec.types import Seconds
 
 STALL_SECONDS = 300
 

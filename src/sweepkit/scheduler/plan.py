@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sweepkit.code import capture
+from sweepkit.code.copies import capture
 from sweepkit.data.cache import prepare
 from sweepkit.data.fit import check_fit
 from sweepkit.data.keys import fingerprint, source_fingerprint

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 from contextlib import closing
-from pathlib import Path
 
 from sweepkit.data.cache import preparation_key, prepare
 from sweepkit.errors import InputError
 from sweepkit.files import write_atomically
-from sweepkit.jobs import Code, Job, Needs, Task
+from sweepkit.jobs import Job, Needs, Task
 from sweepkit.ledger.records import Sweep, Trial
 from sweepkit.ledger.store import Ledger
 from sweepkit.pool.local import LocalPool
@@ -39,6 +38,4 @@ def _job(ledger: Ledger, sweep: Sweep, trial: Trial, pool: LocalPool) -> Job:
         )
     backend = settings.train.backend
     needs = Needs(backend, sweep.facts["cpus"], gpus=int(backend in pool.hardware.cuda_backends))
-    facts = sweep.facts.get("code")
-    code = facts and Code(home.code / facts["fingerprint"], facts["base"], Path(sweep.folder))
-    return Job(0, (Task(trial.number, settings),), needs, prepare(settings, home.data).path, code)
+    return Job(0, (Task(trial.number, settings),), needs, prepare(settings, home.data).path, sweep.code(home))

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from typing import Any
 
 from sweepkit.analysis.ranking import rank
-from sweepkit.code import git_commit
+from sweepkit.code.copies import git_commit
 from sweepkit.credentials import redact_all
 from sweepkit.files import digest
 from sweepkit.ledger.records import Sweep, Trial

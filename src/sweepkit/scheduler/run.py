@@ -26,7 +26,7 @@ from sweepkit.scheduler.named_files import unchanged
 from sweepkit.scheduler.plan import Plan
 from sweepkit.scheduler.resources import Allotment
 from sweepkit.scheduler.revisions import Inheritance
-from sweepkit.search.scores import improves
+from sweepkit.spec.scores import improves
 from sweepkit.training.state import position
 
 LOOKAHEAD = 256

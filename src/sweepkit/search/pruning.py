@@ -6,7 +6,7 @@ import optuna
 from optuna import pruners
 
 from sweepkit.ledger.records import UNFINISHED, Trial
-from sweepkit.search.scores import running_best
+from sweepkit.search.best import running_best
 from sweepkit.spec.spec import Spec
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)

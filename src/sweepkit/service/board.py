@@ -11,8 +11,8 @@ from sweepkit.service.dispatcher import Dispatcher, count_done
 from sweepkit.service.messages import (
     QueueEntry,
     ScheduleEntry,
-    Standing,
     State,
+    Status,
     WorkerEntry,
     Workers,
     shown_owner,
@@ -61,9 +61,9 @@ class Board:
             self._schedule(one) for one in sorted(self._queue.schedules.values(), key=lambda one: one.due)
         ]
 
-    def standing(self, key: Key) -> Standing:
+    def status(self, key: Key) -> Status:
         submission, schedule = self._queue.submissions.get(key), self._queue.schedules.get(key)
-        return Standing(
+        return Status(
             run=self._entry(submission) if submission else None,
             schedule=self._schedule(schedule) if schedule else None,
         )

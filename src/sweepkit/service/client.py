@@ -10,7 +10,7 @@ from sweepkit.credentials import redact
 from sweepkit.errors import InputError, SweepError
 from sweepkit.home import Home
 from sweepkit.service import PORT
-from sweepkit.service.messages import Identity, Standing
+from sweepkit.service.messages import Identity, Status
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
@@ -69,11 +69,11 @@ class Client:
     def identity(self) -> Identity:
         return Identity(**self.get("me"))
 
-    def standing(self, owner: str, name: str) -> Standing:
-        return Standing(**self.get(_place(owner, name)))
+    def status(self, owner: str, name: str) -> Status:
+        return Status(**self.get(_place(owner, name)))
 
-    def steer(self, owner: str, name: str, verb: str, **query: object) -> Standing:
-        return Standing(**self.request("POST", f"{_place(owner, name)}/{verb}", params=query).json())
+    def steer(self, owner: str, name: str, verb: str, **query: object) -> Status:
+        return Status(**self.request("POST", f"{_place(owner, name)}/{verb}", params=query).json())
 
 
 def _place(owner: str, name: str) -> str:

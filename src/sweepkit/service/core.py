@@ -20,7 +20,7 @@ from sweepkit.service.access import Tokens
 from sweepkit.service.board import Board
 from sweepkit.service.bundles import Bundle, read_bundle
 from sweepkit.service.dispatcher import Dispatcher, log
-from sweepkit.service.messages import Standing, Submit
+from sweepkit.service.messages import Status, Submit
 from sweepkit.service.options import Options
 from sweepkit.service.uploads import Uploads
 from sweepkit.tracking.forgetting import forget
@@ -66,7 +66,7 @@ class Service:
     def uploads(self, owner: str) -> Uploads:
         return Uploads(self.ledger.home, owner, self.options.max_upload_bytes)
 
-    def submit(self, owner: str, sent: Submit) -> Standing:
+    def submit(self, owner: str, sent: Submit) -> Status:
         if sent.cron and sent.at:
             raise InputError("--at starts a sweep once and --cron again and again. Give one of the two.")
         upload = self.uploads(owner).lay_out(sent.files, sent.base)
@@ -79,7 +79,7 @@ class Service:
             self.queue.submit(request, sent.at)
         else:
             self.queue.schedule(request, sent.cron, sent.zone)
-        return self.board.standing(request.key)
+        return self.board.status(request.key)
 
     def delete(self, sweep: Sweep) -> None:
         home, key = self.ledger.home, (sweep.owner, sweep.name)

@@ -19,7 +19,7 @@ def follow(client: Client, entry: QueueEntry, watcher: Watcher) -> tuple[Sweep, 
     copy, heard, said = _Copy(RemoteLedger(client), watcher), time.monotonic(), None
     while entry.active or copy.unfinished:
         try:
-            entry = client.standing(entry.owner, entry.name).run or entry
+            entry = client.status(entry.owner, entry.name).run or entry
             copy.update(entry)
             heard, news = time.monotonic(), _hold_up(entry)
         except Unreachable as error:

@@ -82,7 +82,7 @@ class ScheduleEntry(Message):
     priority: int
 
 
-class Standing(Message):
+class Status(Message):
     """All that the service holds under one name."""
 
     run: QueueEntry | None

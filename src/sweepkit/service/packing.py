@@ -8,13 +8,13 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
-from sweepkit.code import git_commit
+from sweepkit.code.copies import git_commit
 from sweepkit.data.sources import files_under
 from sweepkit.errors import InputError
 from sweepkit.files import digest, file_digest
 from sweepkit.scheduler.plan import code_of
 from sweepkit.service.client import Client
-from sweepkit.service.messages import ON_SERVER, Standing, Submit
+from sweepkit.service.messages import ON_SERVER, Status, Submit
 from sweepkit.service.options import MEGABYTE, TooLarge
 from sweepkit.spec.load import Overrides, load_spec
 from sweepkit.spec.spec import Spec
@@ -61,7 +61,7 @@ def pack(source: Path, overrides: Overrides = (), include: Sequence[Path] = ()) 
     return Parcel(spec.name, message, {hashes[name]: path for name, path in files.items()}, notes)
 
 
-def send(client: Client, parcel: Parcel, say: Callable[[str], None], **terms: Any) -> Standing:
+def send(client: Client, parcel: Parcel, say: Callable[[str], None], **terms: Any) -> Status:
     """`terms` are the fields of `Submit` that say when and how urgently to run it."""
     sizes = {name: path.stat().st_size for name, path in parcel.files.items()}
     if sum(sizes.values()) > (limit := client.identity().max_upload_bytes):
@@ -78,7 +78,7 @@ def send(client: Client, parcel: Parcel, say: Callable[[str], None], **terms: An
     # A folder of pictures is many small files. Unlike an executor's, these threads do not hold up Ctrl-C.
     with ThreadPool(_AT_ONCE) as threads:
         list(threads.imap_unordered(upload, missing))
-    return Standing(**client.request("POST", "queue", json={**parcel.message.model_dump(), **terms}).json())
+    return Status(**client.request("POST", "queue", json={**parcel.message.model_dump(), **terms}).json())
 
 
 def _code(spec: Spec, include: Sequence[Path]) -> tuple[dict[str, Path], str]:
@@ -86,7 +86,7 @@ def _code(spec: Spec, include: Sequence[Path]) -> tuple[dict[str, Path], str]:
     sources, top = [], spec.folder
     with tempfile.TemporaryDirectory() as store:
         if code := code_of(spec, Path(store)):
-            top = (spec.folder, *spec.folder.parents)[len(Path(code.base).parts)]
+            top = code.top
             sources = [top / path.relative_to(code.root) for path in code.root.rglob("*") if path.is_file()]
     if include and not code:
         raise InputError("--include is for files that your code reads. A spec's own data is sent anyway.")

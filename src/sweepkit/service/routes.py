@@ -12,7 +12,7 @@ from sweepkit.service.messages import (
     Identity,
     QueueEntry,
     ScheduleEntry,
-    Standing,
+    Status,
     Submit,
     Token,
     Workers,
@@ -74,7 +74,7 @@ async def upload(
 
 
 @router.post("/queue")
-def submit(service: Served, caller: Caller, sent: Submit) -> Standing:
+def submit(service: Served, caller: Caller, sent: Submit) -> Status:
     """Queue a sweep or, with `cron`, schedule it."""
     return service.submit(caller, sent)
 
@@ -86,26 +86,26 @@ async def queue(service: Served) -> list[QueueEntry]:
 
 
 @router.get("/queue/{owner}/{name}")
-async def standing(service: Served, owner: str, name: str) -> Standing:
-    return service.board.standing((stored_owner(owner), name))
+async def status(service: Served, owner: str, name: str) -> Status:
+    return service.board.status((stored_owner(owner), name))
 
 
 @router.post("/queue/{owner}/{name}/pause")
-def pause(service: Served, key: OwnKey) -> Standing:
+def pause(service: Served, key: OwnKey) -> Status:
     service.queue.pause(key)
-    return service.board.standing(key)
+    return service.board.status(key)
 
 
 @router.post("/queue/{owner}/{name}/resume")
-def resume(service: Served, key: OwnKey) -> Standing:
+def resume(service: Served, key: OwnKey) -> Status:
     service.queue.resume(key)
-    return service.board.standing(key)
+    return service.board.status(key)
 
 
 @router.post("/queue/{owner}/{name}/cancel")
-def cancel(service: Served, key: OwnKey, keep_schedule: bool = False) -> Standing:
+def cancel(service: Served, key: OwnKey, keep_schedule: bool = False) -> Status:
     service.queue.cancel(key, keep_schedule)
-    return service.board.standing(key)
+    return service.board.status(key)
 
 
 @router.get("/schedules")

@@ -10,6 +10,7 @@ from sweepkit.errors import InputError
 from sweepkit.home import Home
 from sweepkit.serving.kept import Kept
 from sweepkit.serving.predictor import Predictor
+from sweepkit.spec.scores import metric_of
 from sweepkit.spec.settings import Settings
 from sweepkit.training import scores
 
@@ -60,7 +61,7 @@ def _prepared(home: Home, kept: Kept) -> Prepared:
 
 def _score_name(settings: Settings, info: DataInfo, compiled_by_builder: bool) -> str:
     names = scores.metric_names(settings, info)
-    objective = settings.objective.removeprefix("val_").removeprefix("train_")
+    objective = metric_of(settings.objective)
     usual_loss = objective == "loss" and not settings.train.loss and not compiled_by_builder
     return objective if objective in names or usual_loss else names[0]
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from sweepkit.code import copy_of
+from sweepkit.code.copies import copy_of
 from sweepkit.data.encoder import Encoder
 from sweepkit.errors import InputError, InvalidTrial
 from sweepkit.files import file_digest

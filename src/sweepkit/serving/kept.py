@@ -1,6 +1,5 @@
 """Which of a sweep's trials to serve, and their models from the files that the sweep kept."""
 
-import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +10,8 @@ from sweepkit.data.encoder import Encoder
 from sweepkit.errors import InputError, SweepError
 from sweepkit.home import Home
 from sweepkit.jobs import Code
-from sweepkit.ledger.records import UNFINISHED, Sweep, Trial
+from sweepkit.ledger.records import UNFINISHED, Sweep, Trial, numbered
+from sweepkit.search.best import best_epoch
 from sweepkit.serving.predictor import Member
 from sweepkit.spec.settings import Builder, Settings
 from sweepkit.training import state
@@ -52,7 +52,7 @@ def choose(
         raise InputError(f"{sweep.title} ran a script, so its models are wherever the script saved them.")
     if number is None and sweep.state != "complete" and (found := _best_so_far(home, sweep, trials, count)):
         return found
-    wanted = best_trials(sweep, trials)[:count] if number is None else [_numbered(sweep, trials, number)]
+    wanted = best_trials(sweep, trials)[:count] if number is None else [_with_model(sweep, trials, number)]
     if not wanted:
         raise SweepError(f"No trial of {sweep.title} has a model yet. `sweep show` says how they stand.")
     finished = [trial for trial in wanted if trial.state not in UNFINISHED]
@@ -64,10 +64,8 @@ def choose(
     return found
 
 
-def _numbered(sweep: Sweep, trials: list[Trial], number: int) -> Trial:
-    trial = next((trial for trial in trials if trial.number == number), None)
-    if trial is None:
-        raise InputError(f"{sweep.title} has no trial {number}. `sweep show` lists its trials.")
+def _with_model(sweep: Sweep, trials: list[Trial], number: int) -> Trial:
+    trial = numbered(sweep, trials, number)
     if trial.state not in UNFINISHED and score(trial) is None:
         raise InputError(f"Trial {number} ended as `{trial.state}`, so it has no model. Choose another.")
     return trial
@@ -89,20 +87,13 @@ def _kept(home: Home, sweep: Sweep, trial: Trial) -> Kept | None:
     for place in [*places, home.weights]:
         with suppress(FileNotFoundError, state.DamagedState):
             weights = place(sweep.uid, trial.number).read_bytes()
-            if best := _best_epoch(sweep, trial, state.covered_epochs(weights)):
+            covered = trial.history[: state.covered_epochs(weights)]
+            if best := best_epoch(covered, sweep.objective, sweep.direction):
                 encoder = home.encoder(sweep.uid, trial.data_key or "")
-                return Kept(trial, weights, *best, encoder, _code(home, sweep, trial))
+                value = best.scores[sweep.objective]
+                return Kept(trial, weights, best.epoch, value, encoder, _code(home, sweep, trial))
     return None
 
 
-def _best_epoch(sweep: Sweep, trial: Trial, covered: int) -> tuple[int, float] | None:
-    values = [(epoch.epoch, epoch.scores.get(sweep.objective, math.nan)) for epoch in trial.history[:covered]]
-    finite = [pair for pair in values if math.isfinite(pair[1])]
-    return min(finite, key=lambda pair: sign(sweep.direction) * pair[1], default=None)
-
-
 def _code(home: Home, sweep: Sweep, trial: Trial) -> Code | None:
-    if not isinstance(Settings.model_validate(trial.settings).model, Builder):
-        return None
-    facts = sweep.facts["code"]
-    return Code(home.code_copy(facts["fingerprint"]), facts["base"], Path(sweep.folder))
+    return sweep.code(home) if isinstance(Settings.model_validate(trial.settings).model, Builder) else None

@@ -1,7 +1,6 @@
 """Raw rows in, the user's own labels out."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,11 +14,6 @@ from sweepkit.training.scores import predicted_classes
 
 if TYPE_CHECKING:
     from sweepkit.training.trained import Trained
-
-# Keras says this of its own recurrent layers, whose last step has no use for a mask.
-warnings.filterwarnings(
-    "ignore", r"Layer .* \(of type (LSTM|GRU|Bidirectional)\) was passed an input with a mask"
-)
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ import functools
 import math
 
 from sweepkit.errors import InputError
+from sweepkit.phrases import suggestion
 from sweepkit.spec import command
 from sweepkit.spec.constraints import holds, names_in
 from sweepkit.spec.fields import Mistake
-from sweepkit.spec.objectives import METRICS
-from sweepkit.spec.problems import Problems, suggestion
+from sweepkit.spec.problems import Problems
+from sweepkit.spec.scores import METRICS
 from sweepkit.spec.sections import Search
 from sweepkit.spec.space import Draw, Space, first_of
 from sweepkit.spec.spec import MAX_GRID, Spec, sampler_for

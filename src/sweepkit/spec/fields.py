@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from sweepkit.spec.problems import suggestion
-from sweepkit.spec.settings import Fixed, Off, Section
+from sweepkit.phrases import suggestion
+from sweepkit.spec.types import Fixed, Off, Section
 
 _OFF_WORDS = ("off", "none", "no", "false")
 _WANTED = {

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sweepkit.errors import InputError
-from sweepkit.spec.problems import suggestion
+from sweepkit.phrases import suggestion
 
 _PACKAGE = Path(__file__).parents[1]
 

@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, get_args
 
+from sweepkit.phrases import suggestion
 from sweepkit.spec import settings
 from sweepkit.spec.fields import Field, Mistake
-from sweepkit.spec.problems import Problems, dotted, suggestion
+from sweepkit.spec.problems import Problems, dotted
 from sweepkit.spec.reader import Place
 from sweepkit.spec.sections import Resources, Search, Tracking
-from sweepkit.spec.settings import NAMED_SETS, Layer, Section
+from sweepkit.spec.settings import NAMED_SETS, Layer
 from sweepkit.spec.tree import Branches, Choice, Group, Node, Range, SameAs, Series, Value, distinct
+from sweepkit.spec.types import Section
 
 FAMILIES: dict[str, type[Section]] = {
     family.model_fields["type"].default: family for family in get_args(settings.Model)

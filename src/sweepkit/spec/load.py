@@ -2,7 +2,6 @@
 
 import copy
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,11 +12,12 @@ from sweepkit.spec import checks
 from sweepkit.spec.fields import Mistake
 from sweepkit.spec.find import find_spec
 from sweepkit.spec.grammar import FAMILIES, Grammar, Locate, likely_key
-from sweepkit.spec.objectives import METRICS, read_objectives
+from sweepkit.spec.objectives import read_objectives
 from sweepkit.spec.overrides import SHORT_FORMS, flattened, parse_override, put
 from sweepkit.spec.problems import Problems
 from sweepkit.spec.reader import Document, Place, parse_yaml, read_yaml
-from sweepkit.spec.sections import Heading, Resources, Search, Tracking
+from sweepkit.spec.scores import METRICS, metric_of
+from sweepkit.spec.sections import Heading, Resources, Search, Tracking, as_name
 from sweepkit.spec.settings import Data, Script, Train
 from sweepkit.spec.space import Point, Space
 from sweepkit.spec.spec import Spec, pruner_for
@@ -51,8 +51,7 @@ def load_spec(
     pairs = _plain(overrides).items() if isinstance(overrides, Mapping) else map(parse_override, overrides)
     for name, value in pairs:
         _override(document.value, name, value, "--set", problems)
-    name = re.sub(r"^\W|[^\w .+-]", "_", stem)[:100]
-    return _Loader(document.value, (folder or Path()).resolve(), problems, locate).spec(name)
+    return _Loader(document.value, (folder or Path()).resolve(), problems, locate).spec(as_name(stem))
 
 
 def _plain(values: Mapping[str, Any]) -> Any:
@@ -123,7 +122,7 @@ class _Loader:
             "objective": objectives[0][0],
             "direction": objectives[0][1],
         }
-        later = (name.removeprefix("val_").removeprefix("train_") for name, _ in objectives[1:])
+        later = (metric_of(name) for name, _ in objectives[1:])
         metrics = [name for name in later if name in METRICS]
         for one in [space, *(own for own, _, _ in explicit)]:
             _complete(one, shared, metrics, stop_stuck=pruner_for(search, space) != "none")

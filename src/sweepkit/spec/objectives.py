@@ -2,11 +2,11 @@
 
 import re
 
-from sweepkit.spec.problems import Problems, suggestion
+from sweepkit.phrases import suggestion
+from sweepkit.spec.problems import Problems
+from sweepkit.spec.scores import METRICS, Direction
 from sweepkit.spec.sections import Search
-from sweepkit.spec.settings import CLASSIFICATION_METRICS, REGRESSION_METRICS, Direction
 
-METRICS = (*CLASSIFICATION_METRICS, *REGRESSION_METRICS)
 COSTS = ("parameters", "seconds")
 _BUILT_IN = [prefix + name for prefix in ("val_", "train_", "") for name in ("loss", *METRICS)]
 _LESS = {"loss", "error", "err", "mae", "mse", "rmse", "mape", "perplexity", "crossentropy", *COSTS}

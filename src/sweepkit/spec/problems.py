@@ -1,8 +1,5 @@
 """Collecting a spec's mistakes, so that all are reported at once."""
 
-import difflib
-from collections.abc import Iterable
-
 from sweepkit.errors import InputError
 from sweepkit.spec.reader import Document, Place
 
@@ -39,10 +36,3 @@ class Problems:
 
 def dotted(place: Place) -> str:
     return ".".join(map(str, place))
-
-
-def suggestion(word: object, known: Iterable[str]) -> str:
-    """The likely word, or else all of them."""
-    known = list(known)
-    close = difflib.get_close_matches(str(word).lower(), known, n=1)
-    return f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(known)}."

@@ -5,7 +5,8 @@ from typing import Any
 from sweepkit.spec.fields import Field
 from sweepkit.spec.grammar import FAMILIES
 from sweepkit.spec.sections import Heading, Resources, Search, Tracking
-from sweepkit.spec.settings import Augment, Data, Model, Script, Section, Train
+from sweepkit.spec.settings import Augment, Data, Model, Script, Train
+from sweepkit.spec.types import Section
 
 _NUMBER = {"type": "number"}
 _OFF = {"enum": ["off", "none", "auto", False]}

@@ -1,16 +1,22 @@
 """The parts of a spec that describe the sweep as a whole."""
 
+import re
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field
 
-from sweepkit.spec.settings import AnyCase, Count, Direction, Off, OneOrMore, OrOff, Seconds, Section
+from sweepkit.spec.scores import Direction
+from sweepkit.spec.types import AnyCase, Count, Off, OneOrMore, OrOff, Seconds, Section
 
 Sampler = Literal["grid", "random", "tpe", "qmc", "cmaes", "nsga2"]
 Pruner = Literal["none", "asha", "median", "hyperband"]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 NAME_PATTERN = r"^\w[\w .+-]{0,99}$"
+
+
+def as_name(text: str) -> str:
+    return re.sub(r"^\W|[^\w .+-]", "_", text)[:100]
 
 
 def _spelled_out(direction: object) -> object:

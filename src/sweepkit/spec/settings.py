@@ -1,58 +1,25 @@
 """What one trial is: the spec's `data`, `model`, `train` and `script` with every value settled."""
 
-import re
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
 
 from sweepkit.files import digest
+from sweepkit.spec.scores import Direction
+from sweepkit.spec.types import (
+    AnyCase,
+    Count,
+    Fixed,
+    Off,
+    OneOrMore,
+    OrOff,
+    Rate,
+    Rows,
+    Seconds,
+    Section,
+    Share,
+)
 
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Fixed:
-    """Marks a field that cannot be searched, because trials that differed in it could not be compared."""
-
-
-@dataclass(frozen=True)
-class Off:
-    """Marks a field that `off`, `none` and `false` can switch off, and gives the value that does it."""
-
-    value: object = None
-
-
-def _listed(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _seconds(value: object) -> object:
-    written = re.fullmatch(r"(\d+\.?\d*) ?(s|sec|second|m|min|minute|h|hr|hour|d|day)s?", str(value).lower())
-    if written is None or written[0].endswith("ms"):
-        return value
-    return float(written[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[written[2][0]]
-
-
-def _whole_set(value: object) -> object:
-    """In `[0.1, 0.5, 1]` the 1 is the last fraction; nobody trains on one row."""
-    return 1.0 if value == 1 else value
-
-
-def _lowered(value: object) -> object:
-    return value.lower() if isinstance(value, str) else value
-
-
-Count = Annotated[int, Field(ge=1)]
-Rows = Annotated[StrictInt, Field(ge=1)]
-Share = Annotated[float, Field(gt=0, lt=1)]
-Rate = Annotated[float, Field(ge=0, lt=1)]
-Seconds = Annotated[float, Field(gt=0), BeforeValidator(_seconds)]
-OneOrMore = Annotated[list[T], BeforeValidator(_listed)]
-OrOff = Annotated[T | None, Off()]
-AnyCase = Annotated[T, BeforeValidator(_lowered)]
-
-Direction = Literal["minimize", "maximize"]
 Backend = Literal["tensorflow", "jax"]
 Activation = Literal[
     "relu", "linear", "sigmoid", "tanh", "elu", "selu", "gelu", "silu", "swish", "leaky_relu", "relu6",
@@ -60,23 +27,14 @@ Activation = Literal[
 ]  # fmt: skip
 Optimizer = Literal["adam", "adamw", "sgd", "rmsprop", "nadam", "adamax", "adagrad", "adadelta", "lion"]
 
-CLASSIFICATION_METRICS = ("accuracy", "balanced_accuracy", "auc", "pr_auc", "f1", "precision", "recall")
-REGRESSION_METRICS = ("mae", "mse", "rmse", "r2")
 SHAPELESS = ("train.learning_rate", "model.dropout", "model.conv_dropout", "model.l2")
 """Besides the seed, the settings in which trials of one shape may differ."""
 NAMED_SETS = ("mnist", "fashion_mnist", "cifar10", "imdb", "polarity", "mnist_sample", "imdb_sample")
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        allow_inf_nan=False,
-        coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
-        validate_default=True,
-        defer_build=True,
-    )
+def _whole_set(value: object) -> object:
+    """In `[0.1, 0.5, 1]` the 1 is the last fraction; nobody trains on one row."""
+    return 1.0 if value == 1 else value
 
 
 class Source(Section):
@@ -112,8 +70,8 @@ class Data(Source):
     """Inferred from the target when left out."""
     validation: Annotated[Rows | Share | str | Source | None, Fixed()] = None
     """A fraction, a row count, a path or a source. Default: the source's own part, else 0.2."""
-    test: Annotated[Rows | Share | str | Source | None, Fixed()] = None
-    """As `validation`. Default: the source's own test part, if it has one."""
+    test: Annotated[Annotated[StrictInt, Field(ge=0)] | Share | str | Source | None, Fixed(), Off(0)] = None
+    """As `validation`, or `none`. Default: the source's own test part, if it has one."""
     train_size: Annotated[
         Rows | Annotated[float, Field(gt=0, le=1)] | Literal["all"], BeforeValidator(_whole_set)
     ] = "all"

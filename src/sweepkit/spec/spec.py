@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from sweepkit.spec.constraints import PARAMETERS, broken, names_in
+from sweepkit.spec.scores import Direction
 from sweepkit.spec.sections import Pruner, Resources, Sampler, Search, Tracking
-from sweepkit.spec.settings import Direction
 from sweepkit.spec.space import Point, Space
 from sweepkit.spec.tree import Choice, distinct
 

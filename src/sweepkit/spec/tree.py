@@ -8,7 +8,7 @@ from typing import Any
 
 from sweepkit.spec.fields import Field
 from sweepkit.spec.reader import Place
-from sweepkit.spec.settings import Section
+from sweepkit.spec.types import Section
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from sweepkit.errors import SweepError
+from sweepkit.orphans import tied
 
 LOOPBACK = "127.0.0.1"
 MLFLOW_PORT = 5000
@@ -100,7 +101,7 @@ def serving(server: Server) -> Iterator[Running]:
     """Start a server without waiting for it, and end it and its children on the way out."""
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
-            server.command,
+            tied(server.command),
             env={**os.environ, **server.environment},
             stdin=subprocess.DEVNULL,
             stdout=output,

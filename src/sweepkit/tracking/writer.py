@@ -16,6 +16,7 @@ from sweepkit.errors import SweepError
 from sweepkit.home import Home
 from sweepkit.ledger.records import UNFINISHED, Sweep
 from sweepkit.ledger.store import Ledger
+from sweepkit.orphans import end_with
 from sweepkit.tracking.follower import Copy, Follower
 from sweepkit.tracking.mlflow.address import address, mirror_name, public
 from sweepkit.tracking.mlflow.mirror import MlflowCopy
@@ -93,19 +94,12 @@ def _listen(orders: SimpleQueue[dict[str, Any]]) -> None:
     os._exit(0)
 
 
-def _end_with_parent(parent: int) -> None:
-    # The pipe alone would not do: a worker that the parent forked holds it open.
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(0)
-
-
 def main(root: str, parent: str) -> None:
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
     orders: SimpleQueue[dict[str, Any]] = SimpleQueue()
     threading.Thread(target=_listen, args=[orders], daemon=True).start()
-    threading.Thread(target=_end_with_parent, args=[int(parent)], daemon=True).start()
+    end_with(int(parent))
     gc.freeze()
     gc.enable()
     # The ledger is opened only once there is a sweep in it, as a command that fails early leaves no home.

@@ -9,6 +9,7 @@ from keras import ops
 from keras.src.random.seed_generator import global_seed_generator
 
 from sweepkit.data.prepared import Array, DataInfo
+from sweepkit.data.target import label_key
 from sweepkit.errors import InvalidTrial
 from sweepkit.models.builder import ends_linear, has_own_loss, has_own_steps, output_shape
 from sweepkit.spec.settings import Augment, Settings
@@ -164,19 +165,9 @@ def _class_weights(settings: Settings, info: DataInfo, targets: Array) -> Array 
     asked = settings.train.class_weight
     if asked is None:
         return None
-    if info.task != "classification":
-        raise InvalidTrial("train.class_weight is for classes, and the target is a number")
     if asked == "balanced":
         counts = np.bincount(targets, minlength=len(info.classes))
         balanced: Array = len(targets) / (np.count_nonzero(counts) * np.maximum(counts, 1))
         return balanced.astype(np.float32)
-    places = {str(label).strip().casefold(): place for place, label in enumerate(info.classes)}
-    weights = np.ones(len(info.classes), np.float32)
-    for label, weight in asked.items():
-        if label.strip().casefold() not in places:
-            known = ", ".join(map(str, info.classes[:20]))
-            raise InvalidTrial(
-                f"train.class_weight names {label!r}, which is not a label; the labels are {known}"
-            )
-        weights[places[label.strip().casefold()]] = weight
-    return weights
+    weights = {label_key(label): weight for label, weight in asked.items()}
+    return np.array([weights.get(label_key(label), 1) for label in info.classes], np.float32)

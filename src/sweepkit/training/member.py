@@ -10,6 +10,7 @@ import numpy as np
 from sweepkit.data.prepared import Array
 from sweepkit.errors import SweepError
 from sweepkit.jobs import Scores
+from sweepkit.spec.scores import improves
 from sweepkit.training import feed, scores
 from sweepkit.training.engine import Outputs
 from sweepkit.training.feed import Examples
@@ -73,9 +74,7 @@ class Member:
                 f"The objective {objective} is not among this trial's scores: {', '.join(found)}."
             )
         self.record.sample_losses.append(found["train_loss"])
-        value, best = found[objective], self.record.best_value
-        sign = 1 if self.settings.direction == "maximize" else -1
-        if not math.isfinite(value) or (best is not None and sign * value <= sign * best):
+        if not improves(value := found[objective], self.record.best_value, self.settings.direction):
             return False
         self.record.best_epoch, self.record.best_value = epoch, value
         return True

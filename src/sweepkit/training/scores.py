@@ -10,7 +10,8 @@ import numpy as np
 
 from sweepkit.data.prepared import Array, DataInfo
 from sweepkit.jobs import Scores
-from sweepkit.spec.settings import CLASSIFICATION_METRICS, REGRESSION_METRICS, Settings
+from sweepkit.spec.scores import CLASSIFICATION_METRICS, REGRESSION_METRICS, metric_of
+from sweepkit.spec.settings import Settings
 
 RANKING_METRICS = ("auc", "pr_auc")
 
@@ -19,10 +20,7 @@ def metric_names(settings: Settings, info: DataInfo) -> list[str]:
     """What a trial records besides its loss."""
     classifies = info.task == "classification"
     always = ["accuracy"] if classifies else ["mae", "rmse"]
-    asked = [
-        name.removeprefix("val_").removeprefix("train_")
-        for name in (*settings.train.metrics, settings.objective)
-    ]
+    asked = [metric_of(name) for name in (*settings.train.metrics, settings.objective)]
     known = CLASSIFICATION_METRICS if classifies else REGRESSION_METRICS
     return [name for name in dict.fromkeys(always + asked) if name in known]
 

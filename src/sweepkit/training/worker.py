@@ -20,13 +20,13 @@ class Worker:
 
             run_script(job, link)
             return
-        from sweepkit.training import running
+        from sweepkit.training.job import run
 
         outbox = Outbox(link, [task.trial for task in job.tasks])
         printed = Printed(outbox)
         try:
             with redirect_stdout(printed), redirect_stderr(printed):
-                running.run(job, outbox, partial(_fail, outbox))
+                run(job, outbox, partial(_fail, outbox))
         # A builder may call `sys.exit`.
         except (Exception, SystemExit) as error:
             printed.flush()

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sweepkit.training import feed, inference, running
+from sweepkit.training import feed, inference, job
 from sweepkit.training.engine import Outputs
 from sweepkit.training.jax.engine import StackEngine
 from sweepkit.training.reference import FitEngine
@@ -55,15 +55,13 @@ def test_it_matches_fit(name, data, monkeypatch):
     kind, classes, model, options = CASES[name]
     chosen, opened = (
         {0: kit.settings(model, backend="jax", **{"batch_size": 50, **options})},
-        running.open_engine,
+        job.open_engine,
     )
     engines = []
-    monkeypatch.setattr(
-        running, "open_engine", lambda learners: engines.append(opened(learners)) or engines[0]
-    )
+    monkeypatch.setattr(job, "open_engine", lambda learners: engines.append(opened(learners)) or engines[0])
     ours = run(chosen, data(kind, classes))
     assert isinstance(engines[0], StackEngine)
-    monkeypatch.setattr(running, "open_engine", lambda learners: FitEngine(learners[0]))
+    monkeypatch.setattr(job, "open_engine", lambda learners: FitEngine(learners[0]))
     monkeypatch.setattr(inference, "evaluate", predicted)
     stock = run(chosen, data(kind, classes))
     assert_same_losses(ours.curve(), stock.curve())

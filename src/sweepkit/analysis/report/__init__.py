@@ -20,6 +20,7 @@ from sweepkit.analysis.report import content
 from sweepkit.analysis.review import Review
 from sweepkit.errors import SweepError
 from sweepkit.ledger.records import Sweep, Trial
+from sweepkit.phrases import counted
 
 HERE = Path(__file__).parent
 SCRIPTS = ("page.js", "leaderboard.js", "curves.js", "parameters.js", "winner.js")
@@ -44,7 +45,7 @@ def render_comparison(entries: list[Entry]) -> str:
     return _page(
         content.of_comparison(entries),
         title="Comparison",
-        about=wording.count(len(entries), "trial"),
+        about=counted(len(entries), "trial"),
         headline=comparison.outcome(entries),
         names=[entry.name for entry in entries],
         table=comparison.table(entries),

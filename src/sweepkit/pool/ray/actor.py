@@ -17,7 +17,7 @@ from sweepkit.jobs import Job, Needs
 from sweepkit.pool.base import Lost, Notice, Order
 from sweepkit.pool.devices import environment, find_gpus
 from sweepkit.pool.host import Host
-from sweepkit.pool.processes import SECRETS
+from sweepkit.pool.processes import WITHHELD
 
 _WAIT_SECONDS = 5
 
@@ -35,7 +35,7 @@ class Actor:
     def __init__(self, needs: Needs) -> None:
         card = ",".join(map(str, ray.get_gpu_ids())) if needs.gpus else None
         memory = next((gpu.memory_mb for gpu in find_gpus()), 0) if card else 0
-        for name in (*SECRETS, "RAY_AUTH_TOKEN", "XLA_PYTHON_CLIENT_MEM_FRACTION"):
+        for name in (*WITHHELD, "RAY_AUTH_TOKEN"):
             os.environ.pop(name, None)
         os.environ.update(environment(needs, card, memory))
         node = ray.get_runtime_context().get_node_id()

@@ -23,7 +23,7 @@ from sweepkit.tracking.mlflow.address import QUIET, sqlite_uri
 from sweepkit.tracking.mlflow.store import SWEEP_TAG, Held
 
 if TYPE_CHECKING:
-    from sweepkit.tracking.mlflow.runs import Point, Run
+    from sweepkit.tracking.mlflow.runs import Metric, Run
 
 _LATEST = """
     INSERT INTO latest_metrics (run_uuid, key, value, is_nan, timestamp, step) VALUES (?, ?, ?, ?, ?, ?)
@@ -104,7 +104,7 @@ class EmbeddedStore:
         self.log(run_id, {}, [], {**tags, "mlflow.runName": name})
         return run_id
 
-    def log(self, run_id: str, params: dict[str, str], points: "list[Point]", tags: dict[str, str]) -> None:
+    def log(self, run_id: str, params: dict[str, str], points: "list[Metric]", tags: dict[str, str]) -> None:
         self._put("params (run_uuid, key, value)", run_id, params)
         self._put("tags (run_uuid, key, value)", run_id, tags)
         rows = [(run_id, key, _storable(value), math.isnan(value), *when) for key, value, *when in points]

@@ -14,7 +14,7 @@ from sweepkit.credentials import redact_all
 from sweepkit.files import digest
 from sweepkit.ledger.records import Sweep, Trial
 from sweepkit.ledger.store import Ledger
-from sweepkit.tracking.mlflow.runs import Point, Run, curves, sweep_run, trial_run
+from sweepkit.tracking.mlflow.runs import Metric, Run, curves, sweep_run, trial_run
 from sweepkit.tracking.mlflow.store import SWEEP_TAG, Held, Store
 from sweepkit.tracking.mlflow.view import view_tags
 from sweepkit.tracking.names import text
@@ -137,7 +137,7 @@ class MlflowCopy:
         self._held[item] = Held(run_id, "RUNNING", tags)
         return self._held[item]
 
-    def _update(self, held: Held, run: Run, points: list[Point], cursor: Cursor) -> None:
+    def _update(self, held: Held, run: Run, points: list[Metric], cursor: Cursor) -> None:
         # What a run was once told and no longer applies is blanked: one request, where deleting takes more.
         blanks = {name: "" for name in ("reason", "verdict", "winner", "winner.params") if name in held.tags}
         tags = {**blanks, **run.tags, _CURSOR_TAG: json.dumps(asdict(cursor))}
@@ -153,7 +153,7 @@ def _cursor(held: Held) -> Cursor:
     return Cursor(**json.loads(held.tags.get(_CURSOR_TAG, "{}")))
 
 
-def _name(results: list[Point]) -> str:
+def _name(results: list[Metric]) -> str:
     return digest(results)[:12] if results else ""
 
 

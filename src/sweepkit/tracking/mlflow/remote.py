@@ -10,7 +10,7 @@ from sweepkit.tracking.mlflow.embedded import artifact_root
 from sweepkit.tracking.mlflow.store import SWEEP_TAG, Held
 
 if TYPE_CHECKING:
-    from sweepkit.tracking.mlflow.runs import Point, Run
+    from sweepkit.tracking.mlflow.runs import Metric, Run
 
 # A request that the client repeats on its own can make a second run. The mirror looks before it repeats.
 _ONE_TRY = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_ENABLE_ASYNC_LOGGING": "false"}
@@ -66,7 +66,7 @@ class RemoteStore:
     def create(self, experiment: str, name: str, start: int, tags: dict[str, str]) -> str:
         return str(self._client.create_run(experiment, start, tags, name).info.run_id)
 
-    def log(self, run_id: str, params: dict[str, str], points: "list[Point]", tags: dict[str, str]) -> None:
+    def log(self, run_id: str, params: dict[str, str], points: "list[Metric]", tags: dict[str, str]) -> None:
         metrics = [self._entities.Metric(*point) for point in points]
         settings = [self._entities.Param(*item) for item in params.items()]
         labels = [self._entities.RunTag(*item) for item in tags.items()]

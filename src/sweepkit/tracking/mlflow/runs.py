@@ -26,7 +26,7 @@ _KEY_LENGTH = 240
 _VALUE_LENGTH = 5000
 
 
-class Point(NamedTuple):
+class Metric(NamedTuple):
     key: str
     value: float
     time: int
@@ -41,7 +41,7 @@ class Run:
     end: int | None
     tags: dict[str, str]
     params: dict[str, str] = field(default_factory=dict)
-    results: list[Point] = field(default_factory=list)
+    results: list[Metric] = field(default_factory=list)
     """Values that exist only once the work has ended."""
 
 
@@ -52,7 +52,7 @@ def key(name: str) -> str:
     return distinct("/".join(part if part.strip(".") else "_" for part in parts), name)
 
 
-def curves(history: list[Epoch]) -> list[Point]:
+def curves(history: list[Epoch]) -> list[Metric]:
     return [point for epoch in history for point in _points("", epoch.scores, epoch.time, epoch.epoch)]
 
 
@@ -115,10 +115,10 @@ def _course(state: str, start: float, end: float | None) -> tuple[str, int, int 
     )
 
 
-def _points(prefix: str, scores: dict[str, Any], time: float, step: int = 0) -> list[Point]:
+def _points(prefix: str, scores: dict[str, Any], time: float, step: int = 0) -> list[Metric]:
     stamp = _milliseconds(time)
     return [
-        Point(key(prefix + name), float(value), stamp, step)
+        Metric(key(prefix + name), float(value), stamp, step)
         for name, value in scores.items()
         if value is not None
     ]

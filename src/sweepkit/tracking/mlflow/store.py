@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 from sweepkit.home import Home
 
 if TYPE_CHECKING:
-    from sweepkit.tracking.mlflow.runs import Point, Run
+    from sweepkit.tracking.mlflow.runs import Metric, Run
 
 SWEEP_TAG = "sweepkit.sweep"
 """The sweep's uid, on its own run and on those of its trials."""
@@ -44,7 +44,7 @@ class Store(Protocol):
     def create(self, experiment: str, name: str, start: int, tags: dict[str, str]) -> str:
         """A new run, with the status RUNNING."""
 
-    def log(self, run_id: str, params: dict[str, str], points: "list[Point]", tags: dict[str, str]) -> None:
+    def log(self, run_id: str, params: dict[str, str], points: "list[Metric]", tags: dict[str, str]) -> None:
         """The last tag is stored only once everything else is."""
 
     def set_status(self, run_id: str, run: "Run") -> None: ...

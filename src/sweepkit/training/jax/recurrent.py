@@ -50,6 +50,10 @@ def inner_loop(
     return shown[-1], shown.swapaxes(0, 1), []
 
 
+def _unroll() -> int:
+    return UNROLL if on_gpu() else 1
+
+
 def _step(cell: Cell, real: Any, given: Any, fed_back: Any, states: States) -> States:
     gates = given.shape[-1] // states[0].shape[-1]
     new = cell(tuple(jnp.split(given, gates, -1)), tuple(jnp.split(fed_back, gates, -1)), states)
@@ -67,7 +71,7 @@ def _forward(cell: Cell, count: int, given: Any, real: Any, feedback: Any, bias:
         return states, states
 
     start = (jnp.zeros((given.shape[1], len(feedback)), given.dtype),) * count
-    history = jax.lax.scan(step, start, (given, real), unroll=UNROLL if on_gpu() else 1)[1]
+    history = jax.lax.scan(step, start, (given, real), unroll=_unroll())[1]
     return history[0], (given, real, feedback, bias, history)
 
 
@@ -83,9 +87,7 @@ def _backward(cell: Cell, count: int, saved: Any, wanted: Any) -> tuple[Any, ...
         return (of_states[0] + of_fed_back @ feedback.T, *of_states[1:]), changes
 
     end = tuple(jnp.zeros_like(state[0]) for state in history)
-    changes = jax.lax.scan(step, end, (real, wanted, inputs), reverse=True, unroll=UNROLL if on_gpu() else 1)[
-        1
-    ]
+    _, changes = jax.lax.scan(step, end, (real, wanted, inputs), reverse=True, unroll=_unroll())
     of_given, of_fed_back, _ = jax.vjp(partial(_step, cell, real), *inputs)[1](changes)
     return of_given, None, jnp.einsum("tbh,tbg->hg", before[0], of_fed_back), of_fed_back.sum((0, 1))
 

@@ -39,9 +39,8 @@ class BagRows:
         cells = self.offsets[rows][:, None] + jnp.arange(self.longest)
         columns = jnp.where(cells < self.offsets[rows + 1][:, None], self.columns[cells], self.width)
         empty = jnp.zeros((len(rows), self.width), jnp.float32)
-        return empty.at[jnp.arange(len(rows))[:, None], columns].set(self.values[cells], mode="drop"), self.y[
-            rows
-        ]
+        x = empty.at[jnp.arange(len(rows))[:, None], columns].set(self.values[cells], mode="drop")
+        return x, self.y[rows]
 
 
 Rows = DenseRows | BagRows

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sweepkit.code import PYTHONS
+from sweepkit.code.sources import PYTHONS
 from sweepkit.jobs import Task
 from sweepkit.spec.command import filled
 from sweepkit.training.script.stage import Stage

@@ -13,7 +13,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sweepkit.code import SOURCE_NAME, copy_of
+from sweepkit.code.copies import copy_of
+from sweepkit.code.sources import SOURCE_NAME
 from sweepkit.jobs import Code
 
 LEVELS_ABOVE = 2
@@ -51,7 +52,7 @@ class Stage:
 
 @contextlib.contextmanager
 def staged(code: Code) -> Iterator[Stage]:
-    top = (code.origin, *code.origin.parents)[len(Path(code.base).parts)]
+    top = code.top
     with tempfile.TemporaryDirectory(prefix="sweepkit-script-") as scratch:
         place, real = Path(scratch).resolve(), (top, *top.parents[:LEVELS_ABOVE])[-1]
         shutil.copytree(code.root, place / top.relative_to(real), dirs_exist_ok=True)

@@ -1,4 +1,4 @@
-"""Copies of the user's source files, so that an edit or a branch switch changes no later trial.
+"""Which of the user's files a builder or a command runs.
 
 The files are found by following imports and file names from the builder or the command, never by walking
 the project. So an unrelated file starts no revision, and the size of the folder does not matter.
@@ -6,20 +6,15 @@ the project. So an unrelated file starts no revision, and the size of the folder
 
 import ast
 import difflib
-import hashlib
 import os
 import re
 import shutil
-import subprocess
-import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from sweepkit.errors import InputError
-from sweepkit.files import digest, write_atomically
-from sweepkit.jobs import Code
-from sweepkit.spec.command import PLACEHOLDER, words
+from sweepkit.spec.command import PLACEHOLDER
 
 SUFFIXES = ("py", "sh", "bash", "R", "r", "jl", "js", "mjs", "lua", "rb", "pl")
 SOURCE_NAME = re.compile(rf"(?<![\w./$}}-])[\w./-]+\.(?:{'|'.join(SUFFIXES)})(?![\w.])")
@@ -28,55 +23,7 @@ PYTHONS = ("python", "python3")
 INTERPRETER = re.compile(r"python[\d.]*|bash|sh|Rscript|julia|node|lua|ruby|perl")
 
 
-def capture(
-    folder: Path, builders: Sequence[str], command: str | list[str] | None, store: Path
-) -> Code | None:
-    """Copy what the builders and the command run to `store/<fingerprint>`. Nothing is imported."""
-    if not builders and command is None:
-        return None
-    sources = _Sources(folder.resolve())
-    for builder in builders:
-        sources.add_builder(builder)
-    if command is not None:
-        sources.add_command(words(command))
-    top = Path(os.path.commonpath([*sources.folders, *(path.parent for path in sources.files)]))
-    files = {path.relative_to(top).as_posix(): content for path, content in sources.files.items()}
-    root = store / digest({name: hashlib.sha256(content).hexdigest() for name, content in files.items()})
-    if not root.exists():
-        _store(files, root)
-    code = Code(root, sources.folder.relative_to(top).as_posix(), sources.folder)
-    code.folder.mkdir(parents=True, exist_ok=True)
-    return code
-
-
-def copy_of(code: Code, name: str) -> Path:
-    """Where the copy of a file lies, given its name in the spec."""
-    return _normal(code.folder / os.path.relpath(code.origin / name, code.origin))
-
-
-def git_commit(folder: Path) -> str | None:
-    if not shutil.which("git"):
-        return None
-    asked = subprocess.run(["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, text=True)
-    return asked.stdout.strip() if asked.returncode == 0 else None
-
-
-def _store(files: dict[str, bytes], root: Path) -> None:
-    root.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=root.parent, prefix=".") as scratch:
-        partial = Path(scratch, "code")
-        partial.mkdir()
-        for name, content in files.items():
-            write_atomically(partial / name, content)
-            (partial / name).chmod(0o755 if content.startswith(b"#!") else 0o644)
-        try:
-            partial.rename(root)
-        except OSError:
-            if not root.exists():  # Otherwise another sweep has just stored the same files.
-                raise
-
-
-class _Sources:
+class Sources:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.files: dict[Path, bytes] = {}
@@ -100,7 +47,7 @@ class _Sources:
 
     def add_command(self, command: list[str]) -> None:
         self._check_program(command)
-        program = _normal(self.folder / command[0])
+        program = normal(self.folder / command[0])
         if command[0].find("/") > 0 and self._is_own_script(program):
             self._add(program, [program.parent, self.folder])
         for word in command:
@@ -117,7 +64,7 @@ class _Sources:
             for name in (
                 SETTINGS_NAME.findall(content.decode(errors="replace")) if b"__file__" in content else ()
             ):
-                if (beside := _normal(path.parent / name)).is_file():
+                if (beside := normal(path.parent / name)).is_file():
                     self._add(beside, [])
 
     def _check_program(self, command: list[str]) -> None:
@@ -134,11 +81,11 @@ class _Sources:
             self._required(script, "program")
 
     def _required(self, name: str, role: str) -> Path:
-        path = _normal(self.folder / name)
+        path = normal(self.folder / name)
         if not path.is_file():
             raise InputError(f"The {role} {name} does not exist. Paths start from {self.folder}.")
         if _is_source(name):
-            self.folders.add(_normal(self.folder.joinpath(*[".."] * Path(name).parts.count(".."))))
+            self.folders.add(normal(self.folder.joinpath(*[".."] * Path(name).parts.count(".."))))
         return path
 
     def _add(self, path: Path, roots: list[Path]) -> None:
@@ -157,7 +104,7 @@ class _Sources:
         """Source files that a word, a string or a shell script mentions."""
         for name in {text, *SOURCE_NAME.findall(text)}:
             for folder in folders:
-                path = _normal(folder / name)
+                path = normal(folder / name)
                 if _is_source(name) and os.path.isfile(path) and not self._is_installed(path):  # noqa: PTH113
                     self._add(path, [path.parent, self.folder])
 
@@ -181,7 +128,7 @@ class _Sources:
         names = sorted(text for text in texts if re.fullmatch(r"[\w./-]{1,100}", text))
         if b"sys.path" in content:
             starts, places = (self.folder, *path.parents[:3]), [".", *(n for n in names if n[0] != "/")]
-            found = dict.fromkeys(_normal(start / place) for start in starts for place in places)
+            found = dict.fromkeys(normal(start / place) for start in starts for place in places)
             roots = [*roots, *(root for root in found if root.is_dir() and not self._is_installed(root))]
         for level, module in _imports(nodes):
             self._add_module(module, list(path.parents[level - 1 : level]) if level else roots, roots)
@@ -233,7 +180,7 @@ def _defined(tree: ast.Module) -> Iterator[str]:
             yield node.id
 
 
-def _normal(path: Path) -> Path:
+def normal(path: Path) -> Path:
     return Path(os.path.normpath(path))
 
 

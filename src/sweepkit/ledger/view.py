@@ -10,7 +10,7 @@ from sweepkit.ledger.records import Sweep, Trial
 from sweepkit.ledger.store import Ledger
 
 
-class Reading(Ledger):
+class LedgerView(Ledger):
     """A sweep that was killed could not record it, so one whose lock is free is shown as interrupted."""
 
     def __init__(self, home: Home) -> None:

@@ -1,16 +1,9 @@
-"""Comparing scores in an objective's direction."""
+"""A trial's best epoch, as its history grows."""
 
-import math
 from collections.abc import Iterable, Iterator
 
 from sweepkit.ledger.records import Epoch
-
-
-def improves(value: float | None, best: float | None, direction: str) -> bool:
-    """A tie is no improvement, and neither is a score that is not finite."""
-    if value is None or not math.isfinite(value):
-        return False
-    return best is None or (value < best if direction == "minimize" else value > best)
+from sweepkit.spec.scores import improves
 
 
 def running_best(history: Iterable[Epoch], objective: str, direction: str) -> Iterator[Epoch | None]:
@@ -20,3 +13,8 @@ def running_best(history: Iterable[Epoch], objective: str, direction: str) -> It
         if improves(epoch.scores.get(objective), best.scores[objective] if best else None, direction):
             best = epoch
         yield best
+
+
+def best_epoch(history: Iterable[Epoch], objective: str, direction: str) -> Epoch | None:
+    *_, best = None, *running_best(history, objective, direction)
+    return best
