@@ -3,7 +3,7 @@ data: {source: mnist, validation: 5000}
 model: {type: cnn, filters: [32, 64], dense_units: 128}
 train: {epochs: 10, batch_size: 32}
 search:
-  objective: val_loss
+  objective: val_accuracy
   repeats: 3
   points:
     no dropout: {model.dropout: 0, model.conv_dropout: 0}

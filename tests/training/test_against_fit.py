@@ -23,6 +23,7 @@ CASES = {
     "bag": ("bag", 2, {"type": "mlp", **SMALL, "l2": 0.001}, {"optimizer": "rmsprop"}),
     "deferred bag": ("bag", 3, {"type": "mlp", **SMALL}, {"batch_size": 4, "schedule": "linear"}),
     "deferred lstm": ("tokens", 2, {"type": "lstm", **WORDS, "lstm_size": 4}, {"batch_size": 4}),
+    "wide lstm": ("tokens", 2, {"type": "lstm", **WORDS, "lstm_size": 64}, {"optimizer": "sgd"}),
     "stacked gru": ("tokens", 3, {"type": "gru", **WORDS, "gru_size": 4, "recurrent_layers": 2}, {}),
     "series": ("series", 0, {"type": "lstm", **SMALL, "lstm_size": 4, "bidirectional": True}, {"epochs": 1}),
     "layers": ("tokens", 2, {"type": "layers", "layers": LISTED}, {}),

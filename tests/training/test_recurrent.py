@@ -13,6 +13,8 @@ LAYERS = {
     "gru backwards": lambda: GRU(3, return_sequences=True, go_backwards=True),
     "bidirectional lstm": lambda: keras.layers.Bidirectional(LSTM(3, return_sequences=True)),
     "bidirectional gru": lambda: keras.layers.Bidirectional(GRU(3)),
+    "wide lstm": lambda: LSTM(70, bias_initializer="random_normal"),
+    "wide bidirectional": lambda: keras.layers.Bidirectional(LSTM(70, return_sequences=True)),
     "input dropout": lambda: LSTM(3, dropout=0.5),
     "not fusable": lambda: LSTM(3, activation="relu"),
 }
