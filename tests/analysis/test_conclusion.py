@@ -40,6 +40,13 @@ def test_a_trial_that_learned_nothing_does_not_count_as_closing_the_gap():
     assert "nothing swept closed the gap" in line
 
 
+def test_a_few_sampled_trials_do_not_say_what_closed_the_gap():
+    few, many = (concluded(sweeps.sampled(size)) for size in (5, 300))
+    assert not any("it closed the gap" in line for line in few.advice)
+    assert "gap" not in next(line for line in few.findings if line.startswith("dropout"))
+    assert any("prefer `model.dropout`" in line for line in many.advice)
+
+
 def test_points_that_differ_in_two_things_credit_neither():
     sweep, trials = sweeps.grid()
     assert concluded((sweep, [trials[0], trials[5]])).findings == []

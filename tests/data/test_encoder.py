@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from sweepkit.data.encoder import Encoder
+from sweepkit.data.raw import as_texts
 from sweepkit.errors import InputError
 from tests.data.preparing import csv, customers, dense, encoder, npz, picture, reviews
 
@@ -114,7 +115,7 @@ def test_no_row_to_predict_is_taken_for_a_header_or_a_remark(prepared, tmp_path)
     }
     for name, (content, texts) in files.items():
         (tmp_path / name).write_text(content)
-        assert fitted.read(tmp_path / name) == texts
+        assert as_texts(fitted.read(tmp_path / name), fitted.layout) == texts
     with pytest.raises(InputError, match="needs the column text"):
         fitted.read(csv(tmp_path / "other.csv", {"body": ["fine", "dull"]}))
     for form in (

@@ -47,6 +47,17 @@ def test_csv_holds_each_row_and_runs_no_formula(swept, tmp_path):
     ]
 
 
+def test_a_table_of_texts_keeps_its_other_columns(swept, tmp_path):
+    (tmp_path / "new.csv").write_text("id;Review\n007;w1 w2 w3 so glad\n008;w1 w2 w3 so sad\n")
+    written = swept.command("predict", "text", tmp_path / "new.csv", "-o", "-").stdout
+    assert [row[:-1] for row in csv.reader(written.splitlines())] == [
+        ["id", "Review", "prediction"],
+        ["007", "w1 w2 w3 so glad", "glad"],
+        ["008", "w1 w2 w3 so sad", "sad"],
+    ]
+    assert re.search(r"so sad +sad", swept.command("predict", "text", tmp_path / "new.csv").stdout)
+
+
 def test_weights_that_were_not_kept_are_trained_again(swept):
     sweep, trials = swept["table"]
     worst = best_trials(sweep, trials)[-1]

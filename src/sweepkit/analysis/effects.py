@@ -15,6 +15,7 @@ from sweepkit.ledger.records import Trial
 
 MOST_LEVELS = 8
 BANDS = 4
+FEWEST_GAPS = 3
 POINTS = "search.points"
 
 
@@ -126,12 +127,14 @@ def _level(review: Review, label: str, trials: list[Trial]) -> Level:
         for trial, reading in readings
         if reading.gap is not None and trial.state == "complete" and reading.verdict != "not_learning"
     ]
+    # Outside a grid the other parameters differ too, and in a trial or two they decide the gap.
+    fewest = 1 if review.sweep.facts.get("sampler") == "grid" else FEWEST_GAPS
     verdicts = [reading.verdict for _, reading in readings]
     return Level(
         label,
         trials,
         median(scores) if scores else None,
-        median(gaps) if gaps else None,
+        median(gaps) if len(gaps) >= fewest else None,
         verdicts.count("overfit"),
         verdicts.count("diverged"),
     )

@@ -66,7 +66,7 @@ def predict(
     if as_json:
         print_json(answers)
     elif not output:
-        _print_answers(rows.names(raw, ROWS_SHOWN), answers)
+        _print_answers(rows.names(encoder, raw, ROWS_SHOWN), answers)
 
 
 def export(

@@ -158,4 +158,6 @@ def read_raw(path: Path, origin: Form, layout: Layout, notes: list[str]) -> Any:
         return [read_text(file, layout.encoding) for file in files_of(path, (".txt",))]
     if inner_suffix(path) == ".txt":
         return read_lines(path, layout)
-    return _text_column(read_rows(path, layout, notes), layout)
+    frame = read_rows(path, layout, notes)
+    _text_column(frame, layout)  # Refuses a table that lacks it.
+    return frame

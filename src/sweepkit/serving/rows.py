@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sweepkit.data.encoder import Encoder
+from sweepkit.data.raw import PLAIN_TEXT, as_texts
 from sweepkit.errors import InputError
 
 WIDEST = 50
@@ -29,8 +30,10 @@ def read(encoder: Encoder, files: list[Path], notes: list[str]) -> Any:
     return [row for part in parts for row in part]
 
 
-def names(raw: Any, most: int) -> list[str]:
+def names(encoder: Encoder, raw: Any, most: int) -> list[str]:
     """The start of each text, the end of each path, or else the rows' numbers."""
+    if encoder.origin == "texts":
+        raw = as_texts(raw[:most], encoder.layout or PLAIN_TEXT)
     if not isinstance(raw, list):
         return [f"row {number + 1}" for number in range(min(most, len(raw)))]
     return [_shortened(str(row), isinstance(row, Path)) for row in raw[:most]]
