@@ -54,7 +54,7 @@ def test_points_that_differ_in_two_things_credit_neither():
     assert [(level.label, len(level.trials)) for level in effect.levels] == [("0", 1), ("0.5", 1)]
     trials[0].label, trials[5].label = "plain", "dropout"
     (finding,) = concluded((sweep, [trials[0], trials[5]])).findings
-    assert finding.startswith("points plain → dropout: val_loss 0.2151 → 0.0579")
+    assert finding.startswith("points “plain” → “dropout”: val_loss 0.2151 → 0.0579")
 
 
 def test_a_loss_that_is_finite_but_huge_spoils_no_average():

@@ -40,6 +40,14 @@ def test_a_turn_is_overfitting_from_the_epoch_after_the_low_point():
     assert judge(trial(*PLAIN)) == Reading("overfit", 7, pytest.approx(0.14))
 
 
+def test_a_training_loss_that_wobbles_at_its_floor_hides_no_turn():
+    validation = curve(".0511 .0464 .0472 .0463 .0541 .0638 .0733 .0794 .0792 .0730")
+    train = curve(".0275 .0226 .0120 .0064 .0121 .0048 .0040 .0096 .0068 .0029")
+    assert judge(trial(validation, train, noise=0.0068)).onset == 5
+    rising = [*train[:4], *(loss - 0.04 for loss in validation[4:])]
+    assert judge(trial(validation, rising, noise=0.0068)).verdict != "overfit"
+
+
 def test_a_wobbling_curve_is_not_called_overfit_at_any_epoch():
     validation, train = DROPOUT
     verdicts = [judge(trial(validation[:end], train[:end])).verdict for end in range(1, 21)]

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from sweepkit.analysis.effects import Effect, is_number
+from sweepkit.analysis.effects import POINTS, Effect, is_number
 from sweepkit.analysis.ranking import sign
 from sweepkit.analysis.review import Review
 from sweepkit.analysis.wording import gap, number, setting
@@ -73,8 +73,9 @@ def _closing_the_gap(review: Review, winner: Trial, effects: list[Effect]) -> st
         better = [row for row in rows if row[0] < CLOSED * wide and way * (row[1] - wide_score) <= noise]
         if ill.overfit and better:
             narrow, _, cured = min(better, key=lambda row: way * row[1])
+            name = "the point" if effect.path == POINTS else f"`{effect.path}`"
             line = (
-                f"Against overfitting, prefer `{effect.path}` {cured.label}: it closed the gap"
+                f"Against overfitting, prefer {name} {cured.label}: it closed the gap"
                 f" from {gap(wide)} (at {ill.label}) to {gap(narrow)}."
             )
             cures.append((wide - narrow, line))

@@ -70,7 +70,7 @@ def _named_points(review: Review, trials: list[Trial]) -> list[Effect]:
     for trial in trials:
         if trial.label:
             named[trial.label].append(trial)
-    levels = [_level(review, label, group) for label, group in named.items()]
+    levels = [_level(review, f"“{label}”", group) for label, group in named.items()]
     return (
         [Effect(POINTS, levels, False, _importance(review, list(named.values())))] if len(levels) > 1 else []
     )

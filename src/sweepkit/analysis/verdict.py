@@ -113,7 +113,7 @@ def _jitter(curve: list[float]) -> float:
 
 
 def _turn(curves: Curves) -> int | None:
-    """The position after validation's low point, if it has since risen while training went on falling."""
+    """The position after validation's low point, if it has since risen while training has not."""
     validation, train = curves.validation, curves.train
     lowest = min(validation)
     after = validation.index(lowest) + 1
@@ -129,7 +129,8 @@ def _turn(curves: Curves) -> int | None:
     if rise <= max(chance, RISE * abs(lowest)) or gap <= 2 * curves.noise:
         return None
     fitted = math.inf if curves.baseline is None else curves.baseline - LEARNED * abs(curves.baseline)
-    return after if median(train[end]) < min(train[after - 1], fitted) else None
+    # A training loss near its floor wobbles, and may have been lowest by luck at that very epoch.
+    return after if median(train[end]) < min(train[after - 1] + rise / 10, fitted) else None
 
 
 def _plateau(curves: Curves) -> int | None:
