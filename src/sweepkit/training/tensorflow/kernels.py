@@ -43,9 +43,9 @@ def _lstm_steps(x: Any, weights: Any, bias: Any) -> Any:
 
     def gradient(from_above: Any) -> tuple[Any, ...]:
         sigmoid, tanh = tf.raw_ops.SigmoidGrad, tf.raw_ops.TanhGrad
-        by_memory = sigmoid(y=found.i, dy=found.ci), tanh(y=found.ci, dy=found.i)
-        by_memory += (sigmoid(y=found.f, dy=_before(found.cs)),)
-        slopes = tf.concat([*by_memory, sigmoid(y=found.o, dy=found.co)], -1)
+        admit, candidate = sigmoid(y=found.i, dy=found.ci), tanh(y=found.ci, dy=found.i)
+        retain, emit = sigmoid(y=found.f, dy=_before(found.cs)), sigmoid(y=found.o, dy=found.co)
+        slopes = tf.concat([admit, candidate, retain, emit], -1)
         to_memory, back = tanh(y=found.co, dy=found.o), tf.transpose(weights[inputs:])
 
         def backward(t: Any, carried: Any) -> Any:
