@@ -7,7 +7,6 @@ import typer
 
 from sweepkit.cli.common import AsJson, Name, console, print_json, results, written
 from sweepkit.errors import InputError
-from sweepkit.ledger.records import numbered
 
 if TYPE_CHECKING:
     from sweepkit.analysis.comparison import Entry
@@ -47,6 +46,7 @@ def show(
     from sweepkit.analysis import summary
     from sweepkit.analysis.spreadsheet import write_csv
     from sweepkit.cli import views
+    from sweepkit.ledger.records import numbered
 
     if as_json and csv == Path("-"):
         raise InputError("--json and `--csv -` both want standard output. Give --csv a file name.")
@@ -99,6 +99,7 @@ def compare(
 
 def _entries(names: list[str]) -> list["Entry"]:
     from sweepkit.analysis.comparison import Entry
+    from sweepkit.ledger.records import numbered
 
     wanted = [_split(name) for name in names]
     reviews = {name: _review(name) for name in dict(wanted)}

@@ -10,7 +10,6 @@ import typer
 
 from sweepkit.cli.common import Name, console, results
 from sweepkit.errors import InputError
-from sweepkit.ledger.records import numbered
 from sweepkit.phrases import counted, printable
 
 _STARTER = """\
@@ -40,6 +39,7 @@ def logs(
 ) -> None:
     """Show what a sweep's trials printed, and why any of them failed."""
     from sweepkit.cli import views
+    from sweepkit.ledger.records import numbered
 
     ledger, wanted = results(), trial if number is None else number
     sweep = ledger.find(name)
